@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: MIT
+ *
+ * libweir: run a Linux program and see what it touches.
+ *
+ * Describe a run with a WeirSpec, start it, wait for it, and walk its WeirReport.
+ *
+ * The library never exits, prints, starts a thread, installs a signal handler or waits for a child
+ * that is not its own. Any number of runs may go on at once. Use each object from one thread at a
+ * time; weir_run_cancel and weir_run_signal are the exceptions.
+ *
+ * The library allocates every structure below, and later versions may add fields at the end and
+ * values to the enumerations. Strings are bytes as the kernel gave them: they need not be UTF-8,
+ * and may hold control characters. Pass them through weir_printable before showing them.
+ */
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+const char *weir_version(void);
+
+/* A copy of text that is safe on a terminal: valid UTF-8 on one line, with backslashes, control
+ * characters and invalid bytes written as C escapes. Release it with free(). */
+char *weir_printable(const char *text);
+
+/* Errors */
+
+typedef enum {
+    WEIR_STEP_DESCRIBE,  /* the caller's description is wrong */
+    WEIR_STEP_SET_UP,    /* the supervisor or the sandbox could not be set up */
+    WEIR_STEP_EXECUTE,   /* the command could not be executed */
+    WEIR_STEP_SUPERVISE, /* the supervisor failed during the run, and the tree was killed */
+    WEIR_STEP_READ,      /* a file could not be read, or is not valid */
+    WEIR_STEP_WRITE,     /* a file could not be written */
+} WeirStep;
+
+typedef struct {
+    WeirStep step;
+    int number;    /* errno, or 0 */
+    char *path;    /* the file concerned, or NULL */
+    char *message; /* one printable line that says all of the above */
+} WeirError;
+
+/* A function that fails sets *error, unless error is NULL. */
+void weir_error_free(WeirError *error);
+
+/* The report */
+
+typedef struct WeirReport WeirReport;
+
+typedef enum {
+    WEIR_EXIT_UNKNOWN, /* still running, or it ended unseen under a debugger */
+    WEIR_EXIT_CODE,
+    WEIR_EXIT_SIGNAL,
+} WeirExitKind;
+
+typedef struct {
+    WeirExitKind kind;
+    int value; /* the exit code or the signal */
+} WeirExit;
+
+typedef enum {
+    WEIR_LIMIT_NONE,
+    WEIR_LIMIT_TIME,
+} WeirLimit;
+
+typedef struct {
+    const char *const *command; /* ends with NULL */
+    const char *cwd;
+    WeirExit exit;   /* the command's own */
+    WeirLimit limit; /* the limit for which weir ended it */
+    bool cancelled;
+    double wall_ms;
+} WeirOutcome;
+
+typedef enum {
+    WEIR_SURVIVOR_NO,
+    WEIR_SURVIVOR_KILLED, /* it outlived the command and the grace period */
+    WEIR_SURVIVOR_SPARED, /* it matched weir_spec_spare, and was not observed from then on */
+} WeirSurvivor;
+
+/* Every figure is the process's own, summed over its threads and without its children. */
+typedef struct {
+    uint32_t id;     /* from 1, in order of creation; never reused */
+    uint32_t parent; /* 0 for the command itself */
+    int32_t pid;
+    WeirSurvivor survivor;
+    const char *path;        /* the program file, after the last exec */
+    const char *script;      /* the "#!" script that path is interpreting, or NULL */
+    const char *const *argv; /* ends with NULL */
+    WeirExit exit;
+    double start_ms; /* since the start of the run */
+    double wall_ms;
+    double user_ms;
+    double system_ms;
+    uint64_t max_rss_kb;
+    uint64_t read_bytes;
+    uint64_t write_bytes;
+    uint64_t read_calls;
+    uint64_t write_calls;
+} WeirProcess;
+
+typedef enum {
+    WEIR_ACCESS_READ,
+    WEIR_ACCESS_WRITE,
+    WEIR_ACCESS_PROBE,
+    WEIR_ACCESS_ENUMERATE,
+    WEIR_ACCESS_EXECUTE,
+} WeirAccessKind;
+
+typedef enum {
+    WEIR_FILE_UNKNOWN, /* absent, or out of weir's sight */
+    WEIR_FILE_REGULAR,
+    WEIR_FILE_DIRECTORY,
+    WEIR_FILE_LINK,
+    WEIR_FILE_SPECIAL, /* a FIFO, a socket or a device */
+} WeirFileType;
+
+/* An attempt, whether or not the kernel then granted it. Repeats are counted. */
+typedef struct {
+    const char *path;       /* absolute, with links resolved */
+    const char *other_path; /* the other end of a rename or a link, or NULL */
+    const char *operation;  /* the system call; "readlink" for a link that a call crossed */
+    uint64_t count;
+    uint32_t process;
+    WeirAccessKind kind;
+    WeirFileType type; /* before the call; for a write that leaves something, when the run ends */
+    bool exists;       /* before the call */
+    bool allowed;
+    bool exists_after; /* writes: the path is there when the run ends */
+    bool changed;      /* writes: the run made, altered or removed what is at the path */
+} WeirAccess;
+
+typedef enum {
+    WEIR_CONNECTION_CONNECT,
+    WEIR_CONNECTION_BIND,
+    WEIR_CONNECTION_LISTEN,
+    WEIR_CONNECTION_SEND,
+} WeirConnectionKind;
+
+typedef enum {
+    WEIR_FAMILY_IPV4,
+    WEIR_FAMILY_IPV6,
+    WEIR_FAMILY_UNIX,
+} WeirFamily;
+
+typedef struct {
+    const char *address; /* "127.0.0.1:80", "[::1]:80", "/run/socket" or "@abstract" */
+    uint64_t count;
+    uint32_t process;
+    WeirConnectionKind kind;
+    WeirFamily family;
+    bool allowed;
+} WeirConnection;
+
+const WeirOutcome *weir_report_outcome(const WeirReport *report);
+
+/* Each list is in order of first appearance, and gives NULL past its end. What these return lives
+ * as long as the report. */
+size_t weir_report_process_count(const WeirReport *report);
+size_t weir_report_access_count(const WeirReport *report);
+size_t weir_report_connection_count(const WeirReport *report);
+size_t weir_report_incomplete_count(const WeirReport *report);
+const WeirProcess *weir_report_process(const WeirReport *report, size_t index);
+const WeirAccess *weir_report_access(const WeirReport *report, size_t index);
+const WeirConnection *weir_report_connection(const WeirReport *report, size_t index);
+/* A printable sentence about something that weir could not see. */
+const char *weir_report_incomplete(const WeirReport *report, size_t index);
+
+const WeirProcess *weir_report_find_process(const WeirReport *report, uint32_t id);
+
+/* Writes the form that the ending of path names (.json, .txt or .d), atomically. */
+bool weir_report_save(const WeirReport *report, const char *path, WeirError **error);
+/* Reads a JSON report. Release it with weir_report_free. */
+WeirReport *weir_report_load(const char *path, WeirError **error);
+void weir_report_free(WeirReport *report);
+
+/* Events */
+
+typedef enum {
+    WEIR_EVENT_START,      /* process: it was created */
+    WEIR_EVENT_EXEC,       /* process: it runs a new program */
+    WEIR_EVENT_EXIT,       /* process: it ended or was spared, and its figures are final */
+    WEIR_EVENT_ACCESS,     /* process, access: the first of its kind; repeats only count */
+    WEIR_EVENT_CONNECTION, /* process, connection: likewise */
+    WEIR_EVENT_INCOMPLETE, /* incomplete */
+} WeirEventKind;
+
+typedef struct {
+    WeirEventKind kind;
+    const WeirProcess *process;
+    const WeirAccess *access;
+    const WeirConnection *connection;
+    const char *incomplete;
+} WeirEvent;
+
+typedef void WeirEventHandler(const WeirEvent *event, void *data);
+
+/* Describing a run. The setters copy their arguments; mistakes surface in weir_run_start. */
+
+typedef struct WeirSpec WeirSpec;
+
+/* argv ends with NULL. argv[0] is looked up in the PATH of the command's environment. */
+WeirSpec *weir_spec_new(const char *const *argv);
+void weir_spec_free(WeirSpec *spec);
+
+/* By default the command has the caller's directory, environment and standard streams, and the
+ * signal mask and ignored signals that posix_spawn would give it. */
+void weir_spec_set_directory(WeirSpec *spec, const char *directory);
+void weir_spec_set_environment(WeirSpec *spec, const char *const *environment);
+/* -1 keeps the caller's stream. The caller may close the descriptors once the run has started. */
+void weir_spec_set_streams(WeirSpec *spec, int input, int output, int errors);
+/* Also pass on every other descriptor that is not close-on-exec. Default: false. */
+void weir_spec_set_inherit_descriptors(WeirSpec *spec, bool inherit);
+/* Kill the tree after this long. Default: 0, no limit. */
+void weir_spec_set_timeout(WeirSpec *spec, double seconds);
+/* How long children may outlive the command before they are killed. Default: 1. */
+void weir_spec_set_grace(WeirSpec *spec, double seconds);
+/* false leaves everything but the command's own process out of the report. Default: true. */
+void weir_spec_set_report_children(WeirSpec *spec, bool report);
+/* Leaves a path, and all below it, out of the report. It need not exist. */
+void weir_spec_exclude(WeirSpec *spec, const char *path);
+/* A child whose program is called name, and whose command line contains text (if not NULL), is
+ * not observed, waited for or killed. Nor are its descendants. */
+void weir_spec_spare(WeirSpec *spec, const char *name, const char *text, bool ignore_case);
+/* For wrappers that a shell runs as a job: when the command stops, the calling process is sent the
+ * same signal (with si_code SI_QUEUE), and SIGCONT when it goes on. Default: false. */
+void weir_spec_set_job_control(WeirSpec *spec, bool mirror);
+/* The weir-supervisor program. Default: beside the shared library, else where it was installed. */
+void weir_spec_set_supervisor(WeirSpec *spec, const char *path);
+/* handler is called from within weir_run_start, weir_run_poll and weir_run_wait, in the order in
+ * which things happened. It may call weir_run_cancel. */
+void weir_spec_on_event(WeirSpec *spec, WeirEventHandler *handler, void *data);
+
+/* Running */
+
+typedef struct WeirRun WeirRun;
+
+/* Returns once the command is executing. The run then goes on whether or not the caller attends to
+ * it, and dies if the calling process does. */
+WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error);
+
+/* Blocks until the tree has ended. A command that fails is no error: see weir_report_outcome. */
+bool weir_run_wait(WeirRun *run, WeirError **error);
+
+/* For event loops: whenever the descriptor is readable, call weir_run_poll. It never blocks, and
+ * returns true once the run is over; weir_run_wait then gives the result. */
+int weir_run_descriptor(const WeirRun *run);
+bool weir_run_poll(WeirRun *run);
+
+/* Kills the tree. Safe from any thread and from a signal handler, until weir_run_free. */
+void weir_run_cancel(WeirRun *run);
+/* Sends a signal to the command's own process. As safe as weir_run_cancel. */
+void weir_run_signal(WeirRun *run, int number);
+
+/* The report so far, which is whole after weir_run_wait. It belongs to the run. */
+const WeirReport *weir_run_report(WeirRun *run);
+
+/* Cancels the run if it is still going. */
+void weir_run_free(WeirRun *run);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

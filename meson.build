@@ -1,0 +1,58 @@
+project(
+  'weir',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
+)
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wundef',
+  '-Wvla',
+  language: 'c',
+)
+
+glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
+seccomp = dependency('libseccomp', version: '>= 2.5')
+
+libdir = get_option('prefix') / get_option('libdir')
+bindir = get_option('prefix') / get_option('bindir')
+
+config = configuration_data()
+config.set_quoted('WEIR_VERSION', meson.project_version())
+config.set_quoted('SUPERVISOR_NAME', 'weir-supervisor')
+config.set_quoted('INSTALLED_LIBDIR', libdir)
+config.set_quoted(
+  'LIBDIR_FROM_BINDIR',
+  run_command('realpath', '-ms', '--relative-to', bindir, libdir, check: true).stdout().strip(),
+)
+configure_file(output: 'config.h', configuration: config)
+
+includes = include_directories('.', 'include', 'src')
+
+subdir('src/report')
+subdir('src/policy')
+subdir('src/sandbox')
+subdir('src/cli')
+
+# The programs and the unit tests link this, so they see more than the public header.
+core = static_library(
+  'weir-core',
+  report_sources + policy_sources + client_sources,
+  include_directories: includes,
+  dependencies: [glib, json_c],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+core_dep = declare_dependency(
+  link_with: core,
+  include_directories: includes,
+  dependencies: [glib, json_c],
+)

@@ -1,0 +1,36 @@
+/* What the commands share: option parsing, error lines and exit statuses. */
+#pragma once
+
+#include <glib.h>
+
+#include "weir/weir.h"
+
+enum {
+    STATUS_TIME_OUT = 124,
+    STATUS_WEIR_FAILED = 125,
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+typedef struct {
+    const char *name;     /* "watch" */
+    const char *operands; /* for the usage line */
+    const char *summary;
+    const char *examples;
+    bool runs_a_command; /* options then end at the first operand */
+} Usage;
+
+/* Parses argv (which starts at the command's name) against a NULL-terminated list of option
+ * tables, and handles --help. Returns the operands, or NULL after printing an error. */
+char **cli_parse(const Usage *usage, const GOptionEntry *const *tables, char **argv);
+
+/* Prints "weir: ..." as one line on stderr. Untrusted text must already be printable. */
+void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* These print one line and return STATUS_WEIR_FAILED. */
+int cli_fail(const WeirError *error);
+int cli_misuse(const Usage *usage, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+int command_report(char **argv);
+int command_watch(char **argv);

@@ -1,0 +1,49 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char **argv);
+    const char *purpose;
+} commands[] = {
+    {"watch", command_watch, "Run a command and report everything that it touches"},
+    {"report", command_report, "Show a saved report, or convert it to another form"},
+};
+
+static void print_help(void)
+{
+    puts("Usage:\n"
+         "  weir COMMAND [OPTION...] ...\n\n"
+         "Run a Linux program and see what it touches.\n\n"
+         "Commands:");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        printf("  %-9s %s\n", commands[i].name, commands[i].purpose);
+    puts("\nOptions:\n"
+         "  -h, --help    Show this help; 'weir COMMAND --help' shows a command's\n"
+         "  --version     Show the version\n\n"
+         "Example:\n"
+         "  weir watch -- make -j2");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return cli_misuse(NULL, "no command given");
+
+    const char *word = argv[1];
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(word, commands[i].name))
+            return commands[i].run(argv + 1);
+    }
+    if (g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help")) {
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (g_str_equal(word, "--version")) {
+        printf("weir %s\n", weir_version());
+        return EXIT_SUCCESS;
+    }
+    return cli_misuse(NULL, "unknown %s '%s'", word[0] == '-' ? "option" : "command", word);
+}

@@ -1,0 +1,26 @@
+/* Where a report goes: the files named by -o, or else a summary. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "weir/weir.h"
+
+typedef struct Outputs Outputs;
+
+Outputs *outputs_new(void);
+void outputs_free(Outputs *outputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
+
+/* The options -o and --target, for cli_parse. They fill outputs. */
+const GOptionEntry *outputs_options(Outputs *outputs);
+
+/* Before the work: each file has a known ending, can be written, and is none of inputs (a
+ * NULL-terminated list of words, some of which may name files). False after printing why not. */
+bool outputs_check(Outputs *outputs, const char *const *inputs);
+
+bool outputs_are_files(const Outputs *outputs);
+
+/* Writes every file, or the summary to summary_stream if there are none. May be called again as
+ * the report grows. False after printing what failed. */
+bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream);

@@ -1,0 +1,5 @@
+report_sources = files(
+  'error.c',
+  'printable.c',
+  'report.c',
+)

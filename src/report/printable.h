@@ -1,0 +1,7 @@
+/* Text from a traced program, made harmless for a terminal. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends what weir_printable returns. The original bytes can be recovered from it. */
+void printable_append(GString *out, const char *text);

@@ -1,0 +1,301 @@
+#include "report/report.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { STRING_BLOCK_BYTES = 64 * 1024 };
+
+struct WeirReport {
+    WeirOutcome outcome;
+    GPtrArray *processes;
+    GPtrArray *accesses;
+    GPtrArray *connections;
+    GPtrArray *incomplete;
+    GStringChunk *strings;
+    GPtrArray *vectors;
+
+    GHashTable *known_strings;
+    GHashTable *known_accesses;
+    GHashTable *known_connections;
+    GHashTable *known_incomplete;
+};
+
+static guint hash_access(const void *key)
+{
+    const WeirAccess *access = key;
+    guint hash = g_direct_hash(access->path);
+
+    hash = hash * 31 + g_direct_hash(access->other_path);
+    hash = hash * 31 + g_direct_hash(access->operation);
+    return hash * 31 + access->process * 65599 + access->kind;
+}
+
+static gboolean same_access(const void *left, const void *right)
+{
+    const WeirAccess *a = left;
+    const WeirAccess *b = right;
+
+    return a->path == b->path && a->other_path == b->other_path && a->operation == b->operation &&
+           a->process == b->process && a->kind == b->kind && a->exists == b->exists &&
+           a->allowed == b->allowed;
+}
+
+static guint hash_connection(const void *key)
+{
+    const WeirConnection *connection = key;
+
+    return g_direct_hash(connection->address) * 31 + connection->process;
+}
+
+static gboolean same_connection(const void *left, const void *right)
+{
+    const WeirConnection *a = left;
+    const WeirConnection *b = right;
+
+    return a->address == b->address && a->process == b->process && a->kind == b->kind &&
+           a->allowed == b->allowed;
+}
+
+/* A set, rather than g_string_chunk_insert_const, so that report_seal can free it. */
+static const char *intern(WeirReport *report, const char *text)
+{
+    if (!text)
+        return NULL;
+
+    char *kept = g_hash_table_lookup(report->known_strings, text);
+    if (!kept) {
+        kept = g_string_chunk_insert(report->strings, text);
+        g_hash_table_add(report->known_strings, kept);
+    }
+    return kept;
+}
+
+static const char *const *intern_vector(WeirReport *report, const char *const *vector)
+{
+    size_t length = g_strv_length((char **)vector);
+    const char **kept = g_new0(const char *, length + 1);
+
+    for (size_t i = 0; i < length; i++)
+        kept[i] = intern(report, vector[i]);
+    g_ptr_array_add(report->vectors, kept);
+    return kept;
+}
+
+WeirReport *report_new(const char *const *command, const char *cwd)
+{
+    WeirReport *report = g_new0(WeirReport, 1);
+
+    report->processes = g_ptr_array_new_with_free_func(g_free);
+    report->accesses = g_ptr_array_new_with_free_func(g_free);
+    report->connections = g_ptr_array_new_with_free_func(g_free);
+    report->incomplete = g_ptr_array_new();
+    report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
+    report->vectors = g_ptr_array_new_with_free_func(g_free);
+    report->known_strings = g_hash_table_new(g_str_hash, g_str_equal);
+    report->known_accesses = g_hash_table_new(hash_access, same_access);
+    report->known_connections = g_hash_table_new(hash_connection, same_connection);
+    report->known_incomplete = g_hash_table_new(NULL, NULL);
+    report->outcome.command = intern_vector(report, command);
+    report->outcome.cwd = intern(report, cwd);
+    return report;
+}
+
+void report_seal(WeirReport *report)
+{
+    g_clear_pointer(&report->known_strings, g_hash_table_unref);
+    g_clear_pointer(&report->known_accesses, g_hash_table_unref);
+    g_clear_pointer(&report->known_connections, g_hash_table_unref);
+    g_clear_pointer(&report->known_incomplete, g_hash_table_unref);
+}
+
+void weir_report_free(WeirReport *report)
+{
+    if (!report)
+        return;
+    report_seal(report);
+    g_ptr_array_unref(report->processes);
+    g_ptr_array_unref(report->accesses);
+    g_ptr_array_unref(report->connections);
+    g_ptr_array_unref(report->incomplete);
+    g_ptr_array_unref(report->vectors);
+    g_string_chunk_free(report->strings);
+    g_free(report);
+}
+
+WeirOutcome *report_outcome(WeirReport *report)
+{
+    return &report->outcome;
+}
+
+static int compare_id(const void *key, const void *element)
+{
+    uint32_t wanted = *(const uint32_t *)key;
+    uint32_t id = (*(WeirProcess *const *)element)->id;
+
+    return (wanted > id) - (wanted < id);
+}
+
+static WeirProcess *find_process(const WeirReport *report, uint32_t id)
+{
+    const GPtrArray *list = report->processes;
+    if (list->len == 0)
+        return NULL;
+
+    WeirProcess **found = bsearch(&id, list->pdata, list->len, sizeof(void *), compare_id);
+    return found ? *found : NULL;
+}
+
+const WeirProcess *report_put_process(WeirReport *report, const WeirProcess *process)
+{
+    WeirProcess *kept = find_process(report, process->id);
+    if (!kept) {
+        kept = g_new0(WeirProcess, 1);
+        g_ptr_array_add(report->processes, kept);
+    }
+
+    bool same_argv = kept->argv && g_strv_equal(kept->argv, process->argv);
+    const char *const *argv = same_argv ? kept->argv : intern_vector(report, process->argv);
+    *kept = *process;
+    kept->path = intern(report, process->path);
+    kept->script = intern(report, process->script);
+    kept->argv = argv;
+    return kept;
+}
+
+static void *append_copy(GPtrArray *list, GHashTable *known, const void *entry, size_t size)
+{
+    void *copy = g_memdup2(entry, size);
+
+    g_ptr_array_add(list, copy);
+    g_hash_table_add(known, copy);
+    return copy;
+}
+
+const WeirAccess *report_add_access(WeirReport *report, const WeirAccess *access)
+{
+    WeirAccess key = *access;
+    key.path = intern(report, access->path);
+    key.other_path = intern(report, access->other_path);
+    key.operation = intern(report, access->operation);
+
+    WeirAccess *earlier = g_hash_table_lookup(report->known_accesses, &key);
+    if (!earlier)
+        return append_copy(report->accesses, report->known_accesses, &key, sizeof key);
+    earlier->count += access->count;
+    return NULL;
+}
+
+const WeirConnection *report_add_connection(WeirReport *report, const WeirConnection *connection)
+{
+    WeirConnection key = *connection;
+    key.address = intern(report, connection->address);
+
+    WeirConnection *earlier = g_hash_table_lookup(report->known_connections, &key);
+    if (!earlier)
+        return append_copy(report->connections, report->known_connections, &key, sizeof key);
+    earlier->count += connection->count;
+    return NULL;
+}
+
+const char *report_add_incomplete(WeirReport *report, const char *sentence)
+{
+    char *kept = (char *)intern(report, sentence);
+
+    if (!g_hash_table_add(report->known_incomplete, kept))
+        return NULL;
+    g_ptr_array_add(report->incomplete, kept);
+    return kept;
+}
+
+WeirFileType report_file_type(mode_t mode)
+{
+    switch (mode & S_IFMT) {
+    case 0:
+        return WEIR_FILE_UNKNOWN;
+    case S_IFREG:
+        return WEIR_FILE_REGULAR;
+    case S_IFDIR:
+        return WEIR_FILE_DIRECTORY;
+    case S_IFLNK:
+        return WEIR_FILE_LINK;
+    default:
+        return WEIR_FILE_SPECIAL;
+    }
+}
+
+static bool is_before(const struct timespec *a, const struct timespec *b)
+{
+    return a->tv_sec != b->tv_sec ? a->tv_sec < b->tv_sec : a->tv_nsec < b->tv_nsec;
+}
+
+void report_settle_writes(WeirReport *report, const struct timespec *started)
+{
+    for (guint i = 0; i < report->accesses->len; i++) {
+        WeirAccess *access = report->accesses->pdata[i];
+        if (access->kind != WEIR_ACCESS_WRITE)
+            continue;
+
+        struct stat status;
+        access->exists_after = lstat(access->path, &status) == 0;
+        access->changed = access->exists != access->exists_after;
+        if (access->exists_after) {
+            access->type = report_file_type(status.st_mode);
+            access->changed |= !is_before(&status.st_ctim, started);
+        }
+    }
+}
+
+const WeirOutcome *weir_report_outcome(const WeirReport *report)
+{
+    return &report->outcome;
+}
+
+const WeirProcess *weir_report_find_process(const WeirReport *report, uint32_t id)
+{
+    return find_process(report, id);
+}
+
+size_t weir_report_process_count(const WeirReport *report)
+{
+    return report->processes->len;
+}
+
+size_t weir_report_access_count(const WeirReport *report)
+{
+    return report->accesses->len;
+}
+
+size_t weir_report_connection_count(const WeirReport *report)
+{
+    return report->connections->len;
+}
+
+size_t weir_report_incomplete_count(const WeirReport *report)
+{
+    return report->incomplete->len;
+}
+
+static const void *entry_at(const GPtrArray *list, size_t index)
+{
+    return index < list->len ? list->pdata[index] : NULL;
+}
+
+const WeirProcess *weir_report_process(const WeirReport *report, size_t index)
+{
+    return entry_at(report->processes, index);
+}
+
+const WeirAccess *weir_report_access(const WeirReport *report, size_t index)
+{
+    return entry_at(report->accesses, index);
+}
+
+const WeirConnection *weir_report_connection(const WeirReport *report, size_t index)
+{
+    return entry_at(report->connections, index);
+}
+
+const char *weir_report_incomplete(const WeirReport *report, size_t index)
+{
+    return entry_at(report->incomplete, index);
+}

@@ -1,0 +1,31 @@
+/* The model of what a run did. Its readers use the functions of weir.h; these build it. */
+#pragma once
+
+#include <glib.h>
+#include <time.h>
+
+#include "weir/weir.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirReport, weir_report_free)
+
+/* A report copies every string that it is given, once: equal paths are one pointer. */
+WeirReport *report_new(const char *const *command, const char *cwd);
+
+WeirOutcome *report_outcome(WeirReport *report);
+
+/* Adds a process, or updates the one with its id. A new id must be above all earlier ones. */
+const WeirProcess *report_put_process(WeirReport *report, const WeirProcess *process);
+
+/* These return the new entry, or NULL if they only added to an earlier one. */
+const WeirAccess *report_add_access(WeirReport *report, const WeirAccess *access);
+const WeirConnection *report_add_connection(WeirReport *report, const WeirConnection *connection);
+const char *report_add_incomplete(WeirReport *report, const char *sentence);
+
+/* Looks at each written path as it is now, for exists_after, changed and type. started is the
+ * coarse real time at which the run began. */
+void report_settle_writes(WeirReport *report, const struct timespec *started);
+
+/* Frees the tables that merge repeats. Nothing can be added afterwards. */
+void report_seal(WeirReport *report);
+
+WeirFileType report_file_type(mode_t mode);

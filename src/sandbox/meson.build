@@ -1,0 +1,2 @@
+client_sources = files()
+supervisor_sources = files()
