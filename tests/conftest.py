@@ -1,0 +1,80 @@
+"""Fixtures for the end-to-end tests: weir, workspace, scratch and programs."""
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Programs, Weir  # noqa: E402
+
+SESSION_DIRECTORY = pytest.StashKey[Path]()
+ORDINARY_USER = "nobody" if os.geteuid() == 0 else None
+
+
+def public_directory(parent=None):
+    """Unlike pytest's own temporary directories, other users can reach this one."""
+    directory = Path(tempfile.mkdtemp(prefix="weir-test-", dir=parent)).resolve()
+    directory.chmod(0o755)
+    return directory
+
+
+def remove_tree(directory):
+    # shutil.rmtree gives up on unreadable directories and very deep ones.
+    subprocess.run(["chmod", "-fR", "u+rwx", directory], check=False)
+    subprocess.run(["rm", "-rf", directory], check=True)
+
+
+def pytest_configure(config):
+    os.umask(0o022)
+    if hasattr(config, "workerinput"):
+        config.stash[SESSION_DIRECTORY] = Path(config.workerinput["session_directory"])
+    else:
+        config.stash[SESSION_DIRECTORY] = directory = public_directory()
+        config.add_cleanup(lambda: remove_tree(directory))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["session_directory"] = str(node.config.stash[SESSION_DIRECTORY])
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("each_user") and ORDINARY_USER:
+        metafunc.parametrize("user", [None, ORDINARY_USER], ids=["root", ORDINARY_USER])
+
+
+@pytest.fixture
+def user(request):
+    """The name of the account that runs commands, or None for the caller's."""
+    return ORDINARY_USER if request.node.get_closest_marker("ordinary_user") else None
+
+
+@pytest.fixture(scope="session")
+def programs(pytestconfig):
+    return Programs(pytestconfig.stash[SESSION_DIRECTORY])
+
+
+@pytest.fixture
+def scratch(pytestconfig):
+    """For reports, HOME and TMPDIR: what should not be seen in the workspace."""
+    directory = public_directory(pytestconfig.stash[SESSION_DIRECTORY])
+    yield directory
+    remove_tree(directory)
+
+
+@pytest.fixture
+def workspace(scratch):
+    """The empty directory in which commands run. Its path is canonical."""
+    directory = scratch / "work"
+    directory.mkdir()
+    return directory
+
+
+@pytest.fixture
+def weir(programs, workspace, scratch, user):
+    runner = Weir(programs.weir, workspace, scratch, user)
+    yield runner
+    runner.close()
