@@ -56,3 +56,53 @@ core_dep = declare_dependency(
   include_directories: includes,
   dependencies: [glib, json_c],
 )
+
+supervision = static_library(
+  'supervision',
+  supervisor_sources,
+  dependencies: [core_dep, seccomp],
+)
+supervision_dep = declare_dependency(link_with: supervision, dependencies: [core_dep, seccomp])
+
+executable('weir', cli_sources, dependencies: core_dep, install: true)
+
+# Not in libexecdir: the shared library looks for it beside its own file.
+executable(
+  'weir-supervisor',
+  supervisor_main,
+  dependencies: supervision_dep,
+  install: true,
+  install_dir: get_option('libdir'),
+)
+
+shared_library(
+  'weir',
+  link_whole: core,
+  dependencies: [glib, json_c],
+  version: meson.project_version(),
+  install: true,
+)
+
+# An archive ignores visibility. Merging the objects first lets the internal names be made local,
+# so that they cannot clash with a host's.
+merged = custom_target(
+  input: core,
+  output: 'merged.o',
+  command: [find_program('ld'), '-r', '--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+)
+localised = custom_target(
+  input: merged,
+  output: 'weir.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+static_library('weir', localised, install: true)
+
+install_headers('include/weir/weir.h', subdir: 'weir')
+import('pkgconfig').generate(
+  name: 'weir',
+  description: 'Run a Linux program and see what it touches',
+  libraries: ['-L${libdir}', '-lweir'],
+  requires_private: ['glib-2.0', 'json-c'],
+)
+
+subdir('tests/unit')
