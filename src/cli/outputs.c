@@ -1,0 +1,183 @@
+#include "cli/outputs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "report/error.h"
+#include "report/forms.h"
+#include "report/save.h"
+
+struct Outputs {
+    GStrv paths;
+    GStrv targets;
+    GOptionEntry options[3];
+    bool diverted; /* a report went to another name than the one asked for */
+};
+
+Outputs *outputs_new(void)
+{
+    Outputs *outputs = g_new0(Outputs, 1);
+
+    outputs->options[0] = (GOptionEntry){
+        .long_name = "output",
+        .short_name = 'o',
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &outputs->paths,
+        .description = "Write the full report: .json, .txt or .d (repeatable)",
+        .arg_description = "FILE",
+    };
+    outputs->options[1] = (GOptionEntry){
+        .long_name = "target",
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &outputs->targets,
+        .description = "Name the target of a .d report (repeatable)",
+        .arg_description = "NAME",
+    };
+    return outputs;
+}
+
+void outputs_free(Outputs *outputs)
+{
+    if (!outputs)
+        return;
+    g_strfreev(outputs->paths);
+    g_strfreev(outputs->targets);
+    g_free(outputs);
+}
+
+const GOptionEntry *outputs_options(Outputs *outputs)
+{
+    return outputs->options;
+}
+
+bool outputs_are_files(const Outputs *outputs)
+{
+    return outputs->paths != NULL;
+}
+
+static bool check_not_input(const char *path, const char *const *inputs, WeirError **error)
+{
+    struct stat output, input;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return true;
+
+    for (; *inputs; inputs++) {
+        if (stat(*inputs, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_set(error, WEIR_STEP_WRITE, path, 0,
+                             "this is also an input; give the report another name");
+    }
+    return true;
+}
+
+bool outputs_check(Outputs *outputs, const char *const *inputs)
+{
+    bool has_depfile = false;
+
+    for (char **path = outputs->paths; path && *path; path++) {
+        if (!**path) {
+            cli_say("-o needs a file name that is not empty");
+            return false;
+        }
+
+        g_autoptr(WeirError) error = NULL;
+        if (!check_not_input(*path, inputs, &error) || !save_check(*path, &error)) {
+            cli_fail(error);
+            return false;
+        }
+        has_depfile |= save_form(*path) == FORM_DEPFILE;
+    }
+    if (outputs->targets && !has_depfile) {
+        cli_say("--target names the target of a depfile, so it needs -o FILE.d");
+        return false;
+    }
+    if (outputs->targets && g_strv_contains((const char *const *)outputs->targets, "")) {
+        cli_say("--target needs a name that is not empty");
+        return false;
+    }
+    return true;
+}
+
+/* Depfiles are left out, since make reads the one that it is about to have replaced. */
+static bool belongs_to_command(const char *path, const WeirReport *report)
+{
+    if (save_form(path) == FORM_DEPFILE || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        save_holds_report(path))
+        return false;
+
+    g_autofree char *resolved = realpath(path, NULL);
+    const WeirAccess *access;
+    for (size_t i = 0; resolved && (access = weir_report_access(report, i)); i++) {
+        if (access->kind != WEIR_ACCESS_PROBE && g_str_equal(access->path, resolved))
+            return true;
+    }
+    return false;
+}
+
+/* run.json becomes run.1.json, or the first such name that is free. */
+static char *free_name_beside(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    struct stat status;
+
+    for (unsigned number = 1;; number++) {
+        g_autofree char *name =
+            g_strdup_printf("%.*s.%u%s", (int)(ending - path), path, number, ending);
+        if (lstat(name, &status) != 0)
+            return g_steal_pointer(&name);
+    }
+}
+
+/* Changes *path, so that a later write goes to the same place. */
+static void divert(char **path)
+{
+    g_autofree char *wanted = *path;
+    *path = free_name_beside(wanted);
+
+    g_autofree char *kept = weir_printable(wanted);
+    g_autofree char *used = weir_printable(*path);
+    cli_say("%s: the command used this file, so it is kept; the report goes to %s", kept, used);
+}
+
+static bool wants_colour(FILE *stream)
+{
+    const char *no_colour = getenv("NO_COLOR");
+
+    return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
+           g_strcmp0(getenv("TERM"), "dumb") != 0;
+}
+
+static bool write_summary(const WeirReport *report, FILE *stream)
+{
+    summary_write(report, wants_colour(stream), stream);
+    /* A closed or full stderr is no reason to hide the command's own status. */
+    if (stream == stderr || (fflush(stream) == 0 && !ferror(stream)))
+        return true;
+    cli_say("cannot write the summary: %s", g_strerror(errno));
+    return false;
+}
+
+bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream)
+{
+    if (!outputs_are_files(outputs))
+        return write_summary(report, summary_stream);
+
+    bool all_written = true;
+    for (char **path = outputs->paths; *path; path++) {
+        if (belongs_to_command(*path, report)) {
+            divert(path);
+            outputs->diverted = true;
+        }
+
+        g_autoptr(WeirError) error = NULL;
+        if (!save_report(report, *path, (const char *const *)outputs->targets, &error)) {
+            cli_fail(error);
+            all_written = false;
+        }
+    }
+    return all_written && !outputs->diverted;
+}

@@ -1,0 +1,38 @@
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/outputs.h"
+#include "report/error.h"
+#include "report/report.h"
+
+static const Usage usage = {
+    .name = "report",
+    .operands = "RUN.json",
+    .summary = "Show the summary of a saved report, or convert it to another form.",
+    .examples = "Examples:\n"
+                "  weir report run.json\n"
+                "  weir report run.json -o run.txt\n"
+                "  weir report run.json -o app.d --target app\n",
+};
+
+int command_report(char **argv)
+{
+    g_autoptr(Outputs) outputs = outputs_new();
+    const GOptionEntry *tables[] = {outputs_options(outputs), NULL};
+    char **operands = cli_parse(&usage, tables, argv);
+    if (!operands)
+        return STATUS_WEIR_FAILED;
+    if (!operands[0])
+        return cli_misuse(&usage, "no report given");
+    if (operands[1])
+        return cli_misuse(&usage, "one report at a time: to write '%s', put -o before it",
+                          operands[1]);
+    if (!outputs_check(outputs, (const char *const *)operands))
+        return STATUS_WEIR_FAILED;
+
+    g_autoptr(WeirError) error = NULL;
+    g_autoptr(WeirReport) report = weir_report_load(operands[0], &error);
+    if (!report)
+        return cli_fail(error);
+    return outputs_write(outputs, report, stdout) ? EXIT_SUCCESS : STATUS_WEIR_FAILED;
+}

@@ -1,0 +1,28 @@
+/* The forms that a report is written in. A failed write is left in the stream's error flag. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "weir/weir.h"
+
+enum { REPORT_FORMAT = 1 };
+
+/* How these forms begin, by which an earlier report is told from somebody's data. */
+#define JSON_OPENING "{\n  \"format\": "
+#define TEXT_OPENING "weir report: "
+
+void json_write(const WeirReport *report, FILE *stream);
+void text_write(const WeirReport *report, FILE *stream);
+void summary_write(const WeirReport *report, bool colour, FILE *stream);
+
+/* path is where the depfile will be. targets ends with NULL, or is NULL to have them chosen. */
+void depfile_write(const WeirReport *report, const char *path, const char *const *targets,
+                   FILE *stream);
+
+/* Writes text out and empties it, so that one buffer serves a report of any length. */
+static inline void form_flush(GString *text, FILE *stream)
+{
+    fwrite(text->str, 1, text->len, stream);
+    g_string_truncate(text, 0);
+}

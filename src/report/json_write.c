@@ -1,0 +1,255 @@
+/* Streams a report as JSON, one entry a line. */
+#include <string.h>
+
+#include "report/forms.h"
+#include "report/words.h"
+
+#define TOP_LEVEL ",\n  "
+#define IN_ENTRY ", "
+
+enum { MS_DECIMALS = 3 };
+
+static void append_key(GString *out, const char *separator, const char *key)
+{
+    g_string_append(out, separator);
+    g_string_append_c(out, '"');
+    g_string_append(out, key);
+    g_string_append(out, "\": ");
+}
+
+/* By hand, since printf would be most of the cost of an entry. */
+static void append_integer(GString *out, uint64_t number)
+{
+    if (number >= 10)
+        append_integer(out, number / 10);
+    g_string_append_c(out, (char)('0' + number % 10));
+}
+
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+/* Appends the character at text, which is not plain, and returns the next. */
+static const char *append_special(GString *out, const char *text, bool *exact)
+{
+    static const char named[] = "\"\\\n\r\t";
+    const char *found = strchr(named, *text);
+    gunichar character = g_utf8_get_char_validated(text, -1);
+
+    if (!g_unichar_validate(character)) {
+        g_string_append(out, "\uFFFD");
+        *exact = false;
+        return text + 1;
+    }
+    if (found)
+        g_string_append_printf(out, "\\%c", "\"\\nrt"[found - named]);
+    else if (g_unichar_iscntrl(character) || character == 0x2028 || character == 0x2029)
+        g_string_append_printf(out, "\\u%04x", character);
+    else
+        g_string_append_unichar(out, character);
+    return g_utf8_next_char(text);
+}
+
+/* False if text is not UTF-8, and so has lost bytes. */
+static bool append_string(GString *out, const char *text)
+{
+    bool exact = true;
+
+    g_string_append_c(out, '"');
+    while (*text) {
+        const char *start = text;
+        while (is_plain(*text))
+            text++;
+        g_string_append_len(out, start, text - start);
+        if (*text)
+            text = append_special(out, text, &exact);
+    }
+    g_string_append_c(out, '"');
+    return exact;
+}
+
+static void append_hex(GString *out, const char *text)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    g_string_append_c(out, '"');
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        g_string_append_c(out, digits[*byte >> 4]);
+        g_string_append_c(out, digits[*byte & 15]);
+    }
+    g_string_append_c(out, '"');
+}
+
+/* A NULL text leaves the field out. */
+static void put_string(GString *out, const char *separator, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    append_key(out, separator, key);
+    if (append_string(out, text))
+        return;
+    g_string_append_printf(out, "%s\"%s_hex\": ", separator, key);
+    append_hex(out, text);
+}
+
+static void put_strings(GString *out, const char *separator, const char *key,
+                        const char *const *words)
+{
+    bool exact = true;
+
+    append_key(out, separator, key);
+    g_string_append_c(out, '[');
+    for (size_t i = 0; words[i]; i++) {
+        g_string_append(out, i ? IN_ENTRY : "");
+        exact &= append_string(out, words[i]);
+    }
+    if (!exact) {
+        g_string_append_printf(out, "]%s\"%s_hex\": [", separator, key);
+        for (size_t i = 0; words[i]; i++) {
+            g_string_append(out, i ? IN_ENTRY : "");
+            append_hex(out, words[i]);
+        }
+    }
+    g_string_append_c(out, ']');
+}
+
+static void put_integer(GString *out, const char *separator, const char *key, uint64_t number)
+{
+    append_key(out, separator, key);
+    append_integer(out, number);
+}
+
+static void put_ms(GString *out, const char *separator, const char *key, double ms)
+{
+    append_key(out, separator, key);
+    words_append_decimal(out, ms, MS_DECIMALS);
+}
+
+static void put_flag(GString *out, const char *separator, const char *key, bool flag)
+{
+    append_key(out, separator, key);
+    g_string_append(out, flag ? "true" : "false");
+}
+
+static void put_exit(GString *out, const char *separator, const WeirOutcome *ending)
+{
+    append_key(out, separator, "exit");
+
+    const char *next = "{";
+    if (ending->exit.kind != WEIR_EXIT_UNKNOWN) {
+        const char *key = ending->exit.kind == WEIR_EXIT_CODE ? "code" : "signal";
+        put_integer(out, next, key, (uint64_t)ending->exit.value);
+        next = IN_ENTRY;
+    }
+    if (ending->limit != WEIR_LIMIT_NONE) {
+        put_string(out, next, "limit", limit_words.names[ending->limit]);
+        next = IN_ENTRY;
+    }
+    if (ending->cancelled) {
+        put_flag(out, next, "cancelled", true);
+        next = IN_ENTRY;
+    }
+    g_string_append(out, *next == '{' ? "null" : "}");
+}
+
+static void append_incomplete(GString *out, const WeirReport *report, size_t index)
+{
+    append_string(out, weir_report_incomplete(report, index));
+}
+
+static void append_process(GString *out, const WeirReport *report, size_t index)
+{
+    const WeirProcess *process = weir_report_process(report, index);
+
+    put_integer(out, "{", "id", process->id);
+    append_key(out, IN_ENTRY, "parent");
+    if (process->parent)
+        append_integer(out, process->parent);
+    else
+        g_string_append(out, "null");
+    put_integer(out, IN_ENTRY, "pid", (uint64_t)process->pid);
+    put_string(out, IN_ENTRY, "path", process->path ? process->path : "");
+    put_string(out, IN_ENTRY, "script", process->script);
+    put_strings(out, IN_ENTRY, "argv", process->argv);
+    put_ms(out, IN_ENTRY, "start_ms", process->start_ms);
+    put_ms(out, IN_ENTRY, "wall_ms", process->wall_ms);
+    put_ms(out, IN_ENTRY, "user_ms", process->user_ms);
+    put_ms(out, IN_ENTRY, "system_ms", process->system_ms);
+    put_integer(out, IN_ENTRY, "max_rss_kb", process->max_rss_kb);
+    put_integer(out, IN_ENTRY, "read_bytes", process->read_bytes);
+    put_integer(out, IN_ENTRY, "write_bytes", process->write_bytes);
+    put_integer(out, IN_ENTRY, "read_calls", process->read_calls);
+    put_integer(out, IN_ENTRY, "write_calls", process->write_calls);
+    put_exit(out, IN_ENTRY, &(WeirOutcome){.exit = process->exit});
+    put_string(out, IN_ENTRY, "survivor", survivor_words.names[process->survivor]);
+    g_string_append_c(out, '}');
+}
+
+static void append_access(GString *out, const WeirReport *report, size_t index)
+{
+    const WeirAccess *access = weir_report_access(report, index);
+
+    put_integer(out, "{", "process", access->process);
+    put_string(out, IN_ENTRY, "kind", access_kind_words.names[access->kind]);
+    put_string(out, IN_ENTRY, "operation", access->operation);
+    put_string(out, IN_ENTRY, "path", access->path);
+    put_string(out, IN_ENTRY, "other_path", access->other_path);
+    put_string(out, IN_ENTRY, "type", file_type_words.names[access->type]);
+    put_flag(out, IN_ENTRY, "exists", access->exists);
+    if (access->kind == WEIR_ACCESS_WRITE) {
+        put_flag(out, IN_ENTRY, "exists_after", access->exists_after);
+        put_flag(out, IN_ENTRY, "changed", access->changed);
+    }
+    put_flag(out, IN_ENTRY, "allowed", access->allowed);
+    put_integer(out, IN_ENTRY, "count", access->count);
+    g_string_append_c(out, '}');
+}
+
+static void append_connection(GString *out, const WeirReport *report, size_t index)
+{
+    const WeirConnection *connection = weir_report_connection(report, index);
+
+    put_integer(out, "{", "process", connection->process);
+    put_string(out, IN_ENTRY, "kind", connection_kind_words.names[connection->kind]);
+    put_string(out, IN_ENTRY, "family", family_words.names[connection->family]);
+    put_string(out, IN_ENTRY, "address", connection->address);
+    put_flag(out, IN_ENTRY, "allowed", connection->allowed);
+    put_integer(out, IN_ENTRY, "count", connection->count);
+    g_string_append_c(out, '}');
+}
+
+void json_write(const WeirReport *report, FILE *stream)
+{
+    const struct {
+        const char *key;
+        size_t count;
+        void (*append_entry)(GString *out, const WeirReport *report, size_t index);
+    } lists[] = {
+        {"incomplete", weir_report_incomplete_count(report), append_incomplete},
+        {"processes", weir_report_process_count(report), append_process},
+        {"accesses", weir_report_access_count(report), append_access},
+        {"connections", weir_report_connection_count(report), append_connection},
+        {"flows", 0, NULL},
+        {"findings", 0, NULL},
+    };
+    const WeirOutcome *outcome = weir_report_outcome(report);
+    g_autoptr(GString) out = g_string_new(JSON_OPENING);
+
+    append_integer(out, REPORT_FORMAT);
+    put_strings(out, TOP_LEVEL, "command", outcome->command);
+    put_string(out, TOP_LEVEL, "cwd", outcome->cwd);
+    put_exit(out, TOP_LEVEL, outcome);
+    put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
+        append_key(out, TOP_LEVEL, lists[list].key);
+        for (size_t i = 0; i < lists[list].count; i++) {
+            g_string_append(out, i ? ",\n    " : "[\n    ");
+            lists[list].append_entry(out, report, i);
+            form_flush(out, stream);
+        }
+        g_string_append(out, lists[list].count ? "\n  ]" : "[]");
+    }
+    g_string_append(out, "\n}\n");
+    form_flush(out, stream);
+}

@@ -1,0 +1,80 @@
+#include "report/save.h"
+
+#include <string.h>
+
+#include "report/error.h"
+#include "report/forms.h"
+#include "report/replace.h"
+
+typedef struct {
+    const WeirReport *report;
+    const char *path;
+    const char *const *targets;
+} Saving;
+
+ReportForm save_form(const char *path)
+{
+    static const char *const endings[] = {
+        [FORM_JSON] = ".json",
+        [FORM_TEXT] = ".txt",
+        [FORM_DEPFILE] = ".d",
+    };
+    const char *ending = strrchr(path, '.');
+
+    for (ReportForm form = FORM_JSON; ending && form < G_N_ELEMENTS(endings); form++) {
+        if (g_ascii_strcasecmp(ending, endings[form]) == 0)
+            return form;
+    }
+    return FORM_UNKNOWN;
+}
+
+static bool check_ending(const char *path, WeirError **error)
+{
+    return save_form(path) != FORM_UNKNOWN ||
+           error_set(error, WEIR_STEP_WRITE, path, 0,
+                     "unknown kind of report: the name must end in .json, .txt or .d");
+}
+
+bool save_check(const char *path, WeirError **error)
+{
+    return check_ending(path, error) && replace_check(path, error);
+}
+
+static void write_form(FILE *stream, const void *data)
+{
+    const Saving *saving = data;
+    ReportForm form = save_form(saving->path);
+
+    if (form == FORM_JSON)
+        json_write(saving->report, stream);
+    else if (form == FORM_TEXT)
+        text_write(saving->report, stream);
+    else
+        depfile_write(saving->report, saving->path, saving->targets, stream);
+}
+
+bool save_report(const WeirReport *report, const char *path, const char *const *targets,
+                 WeirError **error)
+{
+    const Saving saving = {report, path, targets};
+
+    return check_ending(path, error) && replace_file(path, write_form, &saving, error);
+}
+
+bool weir_report_save(const WeirReport *report, const char *path, WeirError **error)
+{
+    return save_report(report, path, NULL, error);
+}
+
+bool save_holds_report(const char *path)
+{
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return false;
+
+    char start[64];
+    start[fread(start, 1, sizeof start - 1, stream)] = '\0';
+    fclose(stream);
+    return g_str_has_prefix(start, TEXT_OPENING) ||
+           (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
+}

@@ -1,0 +1,23 @@
+/* Saving a report in the form that a file's ending names. */
+#pragma once
+
+#include "weir/weir.h"
+
+typedef enum {
+    FORM_UNKNOWN,
+    FORM_JSON,
+    FORM_TEXT,
+    FORM_DEPFILE,
+} ReportForm;
+
+ReportForm save_form(const char *path);
+
+/* Finds what would make save_report fail, as far as that can be known beforehand. */
+bool save_check(const char *path, WeirError **error);
+
+/* weir_report_save, with the targets of a depfile (or NULL). */
+bool save_report(const WeirReport *report, const char *path, const char *const *targets,
+                 WeirError **error);
+
+/* Whether the regular file at path begins as weir's JSON and text reports do. */
+bool save_holds_report(const char *path);

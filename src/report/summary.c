@@ -1,0 +1,290 @@
+/* A run on one screen. */
+#include <string.h>
+
+#include "report/fold.h"
+#include "report/forms.h"
+#include "report/printable.h"
+#include "report/programs.h"
+#include "report/words.h"
+
+#define BOLD "1"
+#define DIM "2"
+#define RED "1;31"
+#define GREEN "1;32"
+#define YELLOW "1;33"
+#define MAGENTA "1;35"
+#define CYAN "1;36"
+
+enum { NETWORK_LINES = 2, SLOWEST_SHOWN = 4, NAME_COLUMNS = 24 };
+
+typedef struct {
+    const WeirReport *report;
+    const char *cwd;
+    bool colour;
+    GString *out;
+    unsigned lines;
+    size_t system_paths;
+    size_t temporaries;
+} Summary;
+
+/* With every row at its longest, three lines of the screen are left for what weir could not see. */
+typedef struct {
+    const char *label;
+    const char *style;
+    PathRole role;
+    unsigned max_lines;
+} PathRow;
+
+static const PathRow path_rows[] = {
+    {"Denied", RED, ROLE_DENIED, 1},       {"Wrote", GREEN, ROLE_WRITTEN, 4},
+    {"Removed", YELLOW, ROLE_REMOVED, 1},  {"Read", CYAN, ROLE_INPUT, 4},
+    {"Listed", CYAN, ROLE_LISTED, 1},      {"Not found", CYAN, ROLE_ABSENT, 1},
+    {"Unchanged", DIM, ROLE_UNCHANGED, 1},
+};
+
+static const char *const system_folders[] = {
+    "/bin",    "/boot", "/dev",       "/etc",     "/lib",     "/lib32", "/lib64",
+    "/libx32", "/nix",  "/opt",       "/proc",    "/run",     "/sbin",  "/snap",
+    "/sys",    "/usr",  "/var/cache", "/var/lib", "/var/run", NULL,
+};
+
+/* Only those that libc calls on unasked. Docker's socket, or an agent's, is worth a mention. */
+static const char *const system_sockets[] = {
+    "/dev/log",
+    "/run/nscd",
+    "/run/systemd/journal",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/var/lib/sss",
+    "/var/run/nscd",
+    NULL,
+};
+
+static void append_styled(Summary *summary, const char *style, const char *text)
+{
+    if (summary->colour && style)
+        g_string_append_printf(summary->out, "\033[%sm%s\033[0m", style, text);
+    else
+        g_string_append(summary->out, text);
+}
+
+static void add_lines(Summary *summary, const char *label, const char *style, char **lines)
+{
+    for (; *lines; lines++, label = "") {
+        g_string_append(summary->out, "  ");
+        append_styled(summary, *label ? style : NULL, label);
+        g_string_append_printf(summary->out, "%*s", LABEL_COLUMNS - 2 - (int)strlen(label), "");
+        append_styled(summary, g_str_equal(style, DIM) ? DIM : NULL, *lines);
+        g_string_append_c(summary->out, '\n');
+        summary->lines++;
+    }
+}
+
+static void add_row(Summary *summary, const char *label, const char *style, const Row *row,
+                    unsigned max_lines)
+{
+    g_auto(GStrv) lines = row_lines(row, max_lines);
+
+    add_lines(summary, label, style, lines);
+}
+
+static void add_heading(Summary *summary)
+{
+    static const char opening[] = "weir: ";
+    const WeirOutcome *outcome = weir_report_outcome(summary->report);
+    bool succeeded = outcome->exit.kind == WEIR_EXIT_CODE && outcome->exit.value == 0 &&
+                     !outcome->limit && !outcome->cancelled;
+    g_autoptr(GString) ending = g_string_new(NULL);
+    g_autoptr(GString) command = g_string_new(NULL);
+
+    words_append_outcome(ending, outcome);
+    words_append_command(command, outcome->command);
+    layout_shorten(command, SCREEN_COLUMNS - strlen(opening) - strlen(" ") - ending->len);
+    g_string_append(summary->out, opening);
+    append_styled(summary, BOLD, command->str);
+    g_string_append_c(summary->out, ' ');
+    append_styled(summary, succeeded ? GREEN : RED, ending->str);
+    g_string_append_c(summary->out, '\n');
+    summary->lines++;
+}
+
+static bool is_system_path(const char *path, const char *cwd)
+{
+    bool in_project = path_relative(path, cwd) != path && !g_str_equal(cwd, "/");
+
+    return !in_project && path_within_any(path, system_folders);
+}
+
+/* A folder that the run made or removed goes without saying, once something in it is named. */
+static void drop_implied_folders(GPtrArray *paths, const Footprint *footprint)
+{
+    g_autoptr(GHashTable) unimplied = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) parent = g_string_new(NULL);
+
+    for (guint i = 0; i < paths->len; i++) {
+        if (footprint_type(footprint, paths->pdata[i]) == WEIR_FILE_DIRECTORY)
+            g_hash_table_add(unimplied, paths->pdata[i]);
+    }
+    for (guint i = 0; i < paths->len; i++) {
+        g_string_assign(parent, paths->pdata[i]);
+        g_string_truncate(parent, (size_t)(path_last_name(parent->str) - parent->str) - 1);
+        g_hash_table_remove(unimplied, parent->str);
+    }
+
+    guint kept = 0;
+    for (guint i = 0; i < paths->len; i++) {
+        if (footprint_type(footprint, paths->pdata[i]) != WEIR_FILE_DIRECTORY ||
+            g_hash_table_contains(unimplied, paths->pdata[i]))
+            paths->pdata[kept++] = paths->pdata[i];
+    }
+    g_ptr_array_set_size(paths, (int)kept);
+}
+
+static void add_paths(Summary *summary)
+{
+    g_autoptr(Footprint) footprint = footprint_new(summary->report);
+    GPtrArray *by_role[ROLE_COUNT];
+
+    for (PathRole role = 0; role < ROLE_COUNT; role++)
+        by_role[role] = g_ptr_array_new();
+    for (guint i = 0; i < footprint->paths->len; i++) {
+        char *path = footprint->paths->pdata[i];
+        PathRole role = footprint_role(footprint, path);
+        if (role != ROLE_DENIED && is_system_path(path, summary->cwd) &&
+            !footprint_changed(footprint, path))
+            summary->system_paths++;
+        else
+            g_ptr_array_add(by_role[role], path);
+    }
+    summary->temporaries = by_role[ROLE_TEMPORARY]->len;
+    drop_implied_folders(by_role[ROLE_WRITTEN], footprint);
+    drop_implied_folders(by_role[ROLE_REMOVED], footprint);
+
+    for (const PathRow *kind = path_rows; kind < path_rows + G_N_ELEMENTS(path_rows); kind++) {
+        g_autoptr(Row) row =
+            fold_paths(by_role[kind->role], footprint, summary->cwd, kind->max_lines);
+        add_row(summary, kind->label, kind->style, row, kind->max_lines);
+    }
+    for (PathRole role = 0; role < ROLE_COUNT; role++)
+        g_ptr_array_unref(by_role[role]);
+}
+
+static void add_network(Summary *summary)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Row) row = row_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    const WeirConnection *connection;
+
+    for (size_t i = 0; (connection = weir_report_connection(summary->report, i)); i++) {
+        if (connection->allowed && path_within_any(connection->address, system_sockets))
+            continue;
+        g_string_printf(text, "%s ", connection_kind_words.names[connection->kind]);
+        printable_append(text, path_relative(connection->address, summary->cwd));
+        g_string_append(text, connection->allowed ? "" : " (denied)");
+        if (g_hash_table_add(seen, g_strdup(text->str)))
+            row_add(row, text->str, 1);
+    }
+    add_row(summary, "Network", MAGENTA, row, NETWORK_LINES);
+}
+
+static void set_program_name(GString *text, const char *name)
+{
+    g_string_truncate(text, 0);
+    printable_append(text, name);
+    layout_shorten(text, NAME_COLUMNS);
+}
+
+static void add_slowest(Summary *summary)
+{
+    if (weir_report_process_count(summary->report) < 2)
+        return;
+
+    g_autoptr(GPtrArray) programs = programs_by_time(summary->report);
+    g_autoptr(Row) row = row_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(programs->len, SLOWEST_SHOWN); i++) {
+        const Program *program = programs->pdata[i];
+        set_program_name(text, program->name);
+        g_string_append_c(text, ' ');
+        words_append_duration(text, program->own_ms);
+        if (program->runs > 1)
+            g_string_append_printf(text, " (%zu runs)", program->runs);
+        /* Of no weight, since a ranking needs no "and N more". */
+        row_add(row, text->str, 0);
+    }
+    add_row(summary, "Slowest", BOLD, row, 1);
+}
+
+static void add_survivors(Summary *summary, const char *label, WeirSurvivor fate)
+{
+    g_autoptr(Row) row = row_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    const WeirProcess *process;
+
+    for (size_t i = 0; (process = weir_report_process(summary->report, i)); i++) {
+        if (process->survivor != fate)
+            continue;
+        set_program_name(text, program_name(process));
+        g_string_append_printf(text, " (pid %d)", process->pid);
+        row_add(row, text->str, 1);
+    }
+    add_row(summary, label, YELLOW, row, 1);
+}
+
+static void add_count(Row *row, size_t count, const char *noun)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    words_append_count(text, count, noun);
+    if (count)
+        row_add(row, text->str, 0);
+}
+
+static void add_counts(Summary *summary)
+{
+    g_autoptr(Row) row = row_new();
+
+    add_count(row, weir_report_process_count(summary->report), "process");
+    add_count(row, summary->system_paths, "system path");
+    add_count(row, summary->temporaries, "temporary file");
+    add_row(summary, "Counted", DIM, row, 1);
+}
+
+static void add_incomplete(Summary *summary)
+{
+    size_t count = weir_report_incomplete_count(summary->report);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *label = i ? "" : "Incomplete";
+        unsigned room = SCREEN_LINES - summary->lines - (i + 1 < count);
+        g_auto(GStrv) lines = layout_wrap(weir_report_incomplete(summary->report, i), MAX(room, 1));
+        if (room == 0) {
+            g_autofree char *more = g_strdup_printf("and %zu more", count - i);
+            add_lines(summary, label, RED, (char *[]){more, NULL});
+            break;
+        }
+        add_lines(summary, label, RED, lines);
+    }
+}
+
+void summary_write(const WeirReport *report, bool colour, FILE *stream)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    Summary summary = {
+        .report = report,
+        .cwd = weir_report_outcome(report)->cwd,
+        .colour = colour,
+        .out = out,
+    };
+
+    add_heading(&summary);
+    add_paths(&summary);
+    add_network(&summary);
+    add_slowest(&summary);
+    add_survivors(&summary, "Killed", WEIR_SURVIVOR_KILLED);
+    add_survivors(&summary, "Spared", WEIR_SURVIVOR_SPARED);
+    add_counts(&summary);
+    add_incomplete(&summary);
+    form_flush(out, stream);
+}

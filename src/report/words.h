@@ -1,0 +1,27 @@
+/* The names and phrases that the forms of a report share. None depends on the locale. */
+#pragma once
+
+#include <glib.h>
+
+#include "weir/weir.h"
+
+/* The name of each value of an enumeration. A value that is left unsaid has NULL. */
+typedef struct {
+    const char *const *names;
+    size_t count;
+} Vocabulary;
+
+extern const Vocabulary access_kind_words, connection_kind_words, family_words, file_type_words,
+    limit_words, survivor_words;
+
+void words_append_decimal(GString *out, double number, int decimals);
+/* "0.4ms", "41ms", "1.2s" or "3m05s" */
+void words_append_duration(GString *out, double ms);
+/* "1 file", "2 files" or "2 processes" */
+void words_append_count(GString *out, size_t count, const char *noun);
+/* Printable words, quoted where their limits would be unclear. */
+void words_append_command(GString *out, const char *const *argv);
+/* "exited with 0", "was killed by SIGSEGV" or "was not seen to end" */
+void words_append_exit(GString *out, WeirExit exit);
+/* The same for a whole run, which may also have timed out or been cancelled. */
+void words_append_outcome(GString *out, const WeirOutcome *outcome);
