@@ -1,1 +1,1 @@
-policy_sources = files()
+policy_sources = files('scopes.c')

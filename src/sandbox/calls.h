@@ -1,0 +1,94 @@
+/* The one table of system calls, which drives the filter, the decoding and the manual. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { ABI_X86_64, ABI_I386, ABI_COUNT } Abi;
+
+enum {
+    CALL_ABSENT = -1,
+    LAST_KNOWN_CALL = 469, /* both ABIs number their newer calls alike */
+    CALL_ARGUMENTS = 6,
+};
+
+typedef enum {
+    ACTION_OPEN,
+    ACTION_PROBE,
+    ACTION_READ,
+    ACTION_READLINK,
+    ACTION_ENUMERATE,
+    ACTION_EXECUTE,
+    ACTION_CHANGE, /* the content or attributes of something that exists */
+    ACTION_MAKE,
+    ACTION_REMOVE,
+    ACTION_RENAME,
+    ACTION_LINK,
+    ACTION_SYMLINK,
+    ACTION_REMAP, /* changes what paths mean */
+    ACTION_OPEN_HANDLE,
+    ACTION_CONNECT,
+    ACTION_BIND,
+    ACTION_LISTEN,
+    ACTION_SEND,
+    ACTION_SOCKETCALL,
+    ACTION_TRACE,
+    ACTION_EXIT,
+    ACTION_UNSEEN, /* would act out of weir's sight, so it fails with ENOSYS */
+} Action;
+
+/* The letters of a signature, one for each argument up to the last that matters. */
+enum {
+    ARG_OTHER = '-',
+    ARG_DIRECTORY = 'd',  /* where the next path starts */
+    ARG_PATH = 'p',       /* a link at its end is followed */
+    ARG_LINK_PATH = 'l',  /* a link at its end is not, unless a slash comes after it */
+    ARG_NAME = 'n',       /* an entry of a directory, never followed */
+    ARG_FILE = 'f',       /* a descriptor that stands in for a path */
+    ARG_LINK_TEXT = 't',  /* what a new link will say */
+    ARG_AT_FLAGS = 'a',   /* AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH */
+    ARG_OWN_FLAGS = 'x',  /* flags of the call's own; see no_follow */
+    ARG_OPEN_FLAGS = 'o', /* creat has none */
+    ARG_OPEN_HOW = 'h',
+    ARG_SOCKET = 's',
+    ARG_ADDRESS = 'A', /* its length comes next */
+    ARG_MESSAGE = 'M',
+    ARG_MESSAGES = 'V', /* their number comes next */
+};
+
+typedef enum {
+    TRAP_ALWAYS,
+    TRAP_IF_SET,    /* the argument is a pointer that is not NULL */
+    TRAP_IF_ONE_OF, /* its lower half is among the values */
+} TrapTest;
+
+typedef struct {
+    TrapTest test;
+    int argument;
+    int value_count;
+    uint32_t values[CALL_ARGUMENTS];
+} TrapCondition;
+
+typedef struct {
+    const char *name;
+    short numbers[ABI_COUNT];
+    Action action;
+    const char *signature;
+    uint32_t no_follow; /* the bit of ARG_OWN_FLAGS that keeps a last link unfollowed */
+    bool path_optional; /* an empty or NULL path means ARG_DIRECTORY itself, without a flag */
+    bool may_block;     /* so a signal can make it fail with EINTR even without weir */
+    TrapCondition trap;
+} CallInfo;
+
+extern const CallInfo call_table[];
+extern const size_t call_table_length;
+
+/* NULL for a call that is never trapped, or is newer than the table. */
+const CallInfo *call_table_find(Abi abi, uint32_t number);
+
+/* Whether the filter sends this call to the supervisor. */
+bool call_is_trapped(Abi abi, uint32_t number, const uint64_t *arguments);
+
+/* The call that socketcall stands for, or NULL if that one is never trapped. */
+const CallInfo *call_table_find_socketcall(uint32_t which, int *argument_count);

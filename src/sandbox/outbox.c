@@ -1,0 +1,209 @@
+#include "sandbox/outbox.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum {
+    BATCH_MICROSECONDS = 20 * 1000,
+    BATCH_MESSAGES = 1024,
+    MESSAGE_ALIGNMENT = 8,
+};
+
+struct Outbox {
+    int socket;
+    GByteArray *draft;
+    GQueue waiting;        /* of WireHeader, each followed by its message */
+    GHashTable *mergeable; /* those of them that only count */
+    GByteArray *sending;
+    gint64 due;
+};
+
+G_STATIC_ASSERT(sizeof(WireAccess) == sizeof(WireConnection));
+
+/* Accesses and connections alike start with a process, and have their name next. */
+static guint hash_message(const void *key)
+{
+    const WireAccess *body = (const WireAccess *)((const WireHeader *)key + 1);
+
+    return g_str_hash(body + 1) + body->process;
+}
+
+static gboolean same_message(const void *left, const void *right)
+{
+    const WireHeader *a = left;
+    const WireHeader *b = right;
+
+    return a->size == b->size && a->kind == b->kind &&
+           memcmp(a + 1, b + 1, a->size - sizeof *a) == 0;
+}
+
+Outbox *outbox_new(int socket)
+{
+    Outbox *outbox = g_new0(Outbox, 1);
+
+    outbox->socket = socket;
+    outbox->draft = g_byte_array_new();
+    outbox->mergeable = g_hash_table_new(hash_message, same_message);
+    outbox->sending = g_byte_array_new();
+    outbox->due = G_MAXINT64;
+    return outbox;
+}
+
+void outbox_free(Outbox *outbox)
+{
+    g_byte_array_unref(outbox->draft);
+    g_queue_clear_full(&outbox->waiting, g_free);
+    g_hash_table_unref(outbox->mergeable);
+    g_byte_array_unref(outbox->sending);
+    g_free(outbox);
+}
+
+static void begin(Outbox *outbox, WireKind kind, const void *body, size_t size)
+{
+    WireHeader header = {.kind = kind, .count = 1};
+
+    g_byte_array_set_size(outbox->draft, 0);
+    g_byte_array_append(outbox->draft, (const guint8 *)&header, sizeof header);
+    if (body)
+        g_byte_array_append(outbox->draft, body, size);
+}
+
+static void add_string(Outbox *outbox, const char *string)
+{
+    if (!string)
+        string = "";
+    g_byte_array_append(outbox->draft, (const guint8 *)string, strlen(string) + 1);
+}
+
+static void post(Outbox *outbox)
+{
+    static const guint8 padding[MESSAGE_ALIGNMENT];
+    GByteArray *draft = outbox->draft;
+
+    g_byte_array_append(draft, padding, -draft->len % MESSAGE_ALIGNMENT);
+    WireHeader *header = (WireHeader *)draft->data;
+    header->size = draft->len;
+
+    bool merges = header->kind == WIRE_ACCESS || header->kind == WIRE_CONNECTION;
+    WireHeader *earlier = merges ? g_hash_table_lookup(outbox->mergeable, header) : NULL;
+    if (earlier) {
+        earlier->count++;
+        return;
+    }
+
+    void *message = g_memdup2(header, header->size);
+    g_queue_push_tail(&outbox->waiting, message);
+    if (merges)
+        g_hash_table_add(outbox->mergeable, message);
+    if (outbox->waiting.length >= BATCH_MESSAGES)
+        outbox_hurry(outbox);
+    else if (outbox->due == G_MAXINT64)
+        outbox->due = g_get_monotonic_time() + BATCH_MICROSECONDS;
+}
+
+void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process)
+{
+    WireProcess body = {*process, g_strv_length((char **)process->argv)};
+
+    begin(outbox, kind, &body, sizeof body);
+    add_string(outbox, process->path);
+    add_string(outbox, process->script);
+    for (const char *const *argument = process->argv; *argument; argument++)
+        add_string(outbox, *argument);
+    post(outbox);
+}
+
+void outbox_access(Outbox *outbox, const WeirAccess *access)
+{
+    WireAccess body = {access->process, access->kind, access->type, access->exists,
+                       access->allowed};
+
+    begin(outbox, WIRE_ACCESS, &body, sizeof body);
+    add_string(outbox, access->path);
+    add_string(outbox, access->other_path);
+    add_string(outbox, access->operation);
+    post(outbox);
+}
+
+void outbox_connection(Outbox *outbox, const WeirConnection *connection)
+{
+    WireConnection body = {connection->process, connection->kind, connection->family,
+                           connection->allowed};
+
+    begin(outbox, WIRE_CONNECTION, &body, sizeof body);
+    add_string(outbox, connection->address);
+    post(outbox);
+}
+
+void outbox_incomplete(Outbox *outbox, const char *sentence)
+{
+    begin(outbox, WIRE_INCOMPLETE, NULL, 0);
+    add_string(outbox, sentence);
+    post(outbox);
+}
+
+void outbox_failure(Outbox *outbox, const WeirError *error)
+{
+    WireFailure body = {error->step, error->number};
+
+    begin(outbox, WIRE_FAILED, &body, sizeof body);
+    add_string(outbox, error->path);
+    add_string(outbox, error->message);
+    post(outbox);
+    outbox_hurry(outbox);
+}
+
+void outbox_outcome(Outbox *outbox, const WireOutcome *outcome)
+{
+    begin(outbox, WIRE_FINISHED, outcome, sizeof *outcome);
+    post(outbox);
+    outbox_hurry(outbox);
+}
+
+void outbox_hurry(Outbox *outbox)
+{
+    outbox->due = 0;
+}
+
+gint64 outbox_due(const Outbox *outbox)
+{
+    return outbox_is_stalled(outbox) ? G_MAXINT64 : outbox->due;
+}
+
+bool outbox_is_stalled(const Outbox *outbox)
+{
+    return outbox->sending->len > 0;
+}
+
+bool outbox_is_empty(const Outbox *outbox)
+{
+    return !outbox_is_stalled(outbox) && outbox->waiting.length == 0;
+}
+
+static void take_batch(Outbox *outbox)
+{
+    for (int i = 0; i < BATCH_MESSAGES && outbox->waiting.length > 0; i++) {
+        g_autofree WireHeader *message = g_queue_pop_head(&outbox->waiting);
+        if (message->kind == WIRE_ACCESS || message->kind == WIRE_CONNECTION)
+            g_hash_table_remove(outbox->mergeable, message);
+        g_byte_array_append(outbox->sending, (const guint8 *)message, message->size);
+    }
+    if (outbox->waiting.length == 0)
+        outbox->due = G_MAXINT64;
+}
+
+void outbox_send(Outbox *outbox)
+{
+    GByteArray *sending = outbox->sending;
+
+    if (sending->len == 0 && outbox->due <= g_get_monotonic_time())
+        take_batch(outbox);
+    if (sending->len == 0)
+        return;
+
+    ssize_t sent = send(outbox->socket, sending->data, sending->len, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0)
+        sent = errno == EAGAIN ? 0 : sending->len;
+    g_byte_array_remove_range(sending, 0, sent);
+}

@@ -1,0 +1,65 @@
+/* The one resolver: it walks a path as a task's own kernel would. */
+#pragma once
+
+#include <glib.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Whose root, working directory, descriptors and /proc/self are meant. */
+typedef struct {
+    pid_t tid;
+    pid_t pid;
+    bool own_root; /* its root or its mounts may differ from the caller's */
+} View;
+
+typedef enum {
+    LAST_FOLLOW,
+    LAST_KEEP_LINK, /* unless a slash comes after it */
+    LAST_NAME,      /* never followed */
+} LastComponent;
+
+typedef struct {
+    int directory;    /* the task's descriptor, or AT_FDCWD */
+    const char *path; /* empty for the descriptor itself */
+    LastComponent last;
+    bool in_root; /* openat2's RESOLVE_IN_ROOT */
+} Lookup;
+
+typedef enum {
+    NAMED,
+    NAMELESS,      /* a pipe, a socket, an in-memory or deleted file, or a bad descriptor */
+    NAME_HIDDEN,   /* the task has closed its /proc entries to us */
+    NAME_TOO_LONG, /* the kernel names no directory deeper than PATH_MAX */
+} Naming;
+
+typedef struct {
+    Naming naming;
+    GString *path;    /* canonical; past the point where the walk failed, tidied as text */
+    GPtrArray *links; /* the canonical path of each link crossed; NULL if there are none */
+    int error;        /* why there is nothing at the path, as an errno, or 0 */
+    struct stat status;
+
+    /* The object is this name in this pinned directory, or with no name the descriptor itself.
+     * The descriptor is -1 if the walk did not get as far as the last component. */
+    int at;
+    char name[NAME_MAX + 1];
+} Resolved;
+
+#define RESOLVED_INIT                                                                              \
+    {                                                                                              \
+        .at = -1                                                                                   \
+    }
+
+void resolve(const View *view, const Lookup *lookup, Resolved *resolved);
+
+/* An O_PATH descriptor of the object. */
+int resolved_pin(const Resolved *resolved);
+
+void resolved_clear(Resolved *resolved);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resolved, resolved_clear)
+
+static inline bool resolved_exists(const Resolved *resolved)
+{
+    return resolved->error == 0;
+}

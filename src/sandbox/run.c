@@ -1,0 +1,339 @@
+/* The library's side of a run: it turns the supervisor's messages into a report and events. */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "config.h"
+#include "report/error.h"
+#include "report/report.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/spawn.h"
+#include "sandbox/wire.h"
+
+enum { RECEIVE_BYTES = 128 * 1024 };
+
+struct WeirRun {
+    Spawned supervisor;
+    GByteArray *received; /* starts at a message */
+    WeirReport *report;
+    struct timespec started;
+    WeirEventHandler *handler;
+    void *handler_data;
+    WeirError *failure;
+    bool executing;
+    bool over;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirRun, weir_run_free)
+
+const char *weir_version(void)
+{
+    return WEIR_VERSION;
+}
+
+static const char *next_string(const char **cursor)
+{
+    const char *string = *cursor;
+
+    *cursor += strlen(string) + 1;
+    return string;
+}
+
+static const char *next_optional_string(const char **cursor)
+{
+    const char *string = next_string(cursor);
+
+    return *string ? string : NULL;
+}
+
+static void announce(const WeirRun *run, WeirEvent event, uint32_t process)
+{
+    if (!run->handler)
+        return;
+    event.process = weir_report_find_process(run->report, process);
+    run->handler(&event, run->handler_data);
+}
+
+static void take_process(WeirRun *run, WeirEventKind kind, const WireProcess *body)
+{
+    const char *strings = (const char *)(body + 1);
+    g_autofree const char **argv = g_new0(const char *, body->argument_count + 1);
+    WeirProcess process = body->figures;
+
+    process.path = next_string(&strings);
+    process.script = next_optional_string(&strings);
+    for (size_t i = 0; i < body->argument_count; i++)
+        argv[i] = next_string(&strings);
+    process.argv = argv;
+    report_put_process(run->report, &process);
+    announce(run, (WeirEvent){.kind = kind}, process.id);
+}
+
+static void take_access(WeirRun *run, const WireAccess *body, uint64_t count)
+{
+    const char *strings = (const char *)(body + 1);
+    WeirAccess access = {
+        .count = count,
+        .process = body->process,
+        .kind = body->kind,
+        .type = body->type,
+        .exists = body->exists,
+        .allowed = body->allowed,
+    };
+    access.path = next_string(&strings);
+    access.other_path = next_optional_string(&strings);
+    access.operation = next_string(&strings);
+
+    const WeirAccess *added = report_add_access(run->report, &access);
+    if (added)
+        announce(run, (WeirEvent){.kind = WEIR_EVENT_ACCESS, .access = added}, body->process);
+}
+
+static void take_connection(WeirRun *run, const WireConnection *body, uint64_t count)
+{
+    WeirConnection connection = {
+        .address = (const char *)(body + 1),
+        .count = count,
+        .process = body->process,
+        .kind = body->kind,
+        .family = body->family,
+        .allowed = body->allowed,
+    };
+
+    const WeirConnection *added = report_add_connection(run->report, &connection);
+    if (added)
+        announce(run, (WeirEvent){.kind = WEIR_EVENT_CONNECTION, .connection = added},
+                 body->process);
+}
+
+static void take_incomplete(WeirRun *run, const char *sentence)
+{
+    const char *added = report_add_incomplete(run->report, sentence);
+
+    if (added)
+        announce(run, (WeirEvent){.kind = WEIR_EVENT_INCOMPLETE, .incomplete = added}, 0);
+}
+
+static WeirError *new_error(WeirStep step, int number, const char *path, const char *message)
+{
+    WeirError *error = g_new(WeirError, 1);
+
+    *error = (WeirError){step, number, g_strdup(path), g_strdup(message)};
+    return error;
+}
+
+static void end_run(WeirRun *run)
+{
+    run->over = true;
+    report_seal(run->report);
+    report_settle_writes(run->report, &run->started);
+}
+
+static void take_failure(WeirRun *run, const WireFailure *body)
+{
+    const char *strings = (const char *)(body + 1);
+    const char *path = next_optional_string(&strings);
+
+    run->failure = new_error(body->step, body->number, path, strings);
+    end_run(run);
+}
+
+static void take_outcome(WeirRun *run, const WireOutcome *body)
+{
+    WeirOutcome *outcome = report_outcome(run->report);
+
+    outcome->exit = body->exit;
+    outcome->limit = body->limit;
+    outcome->cancelled = body->cancelled;
+    outcome->wall_ms = body->wall_ms;
+    end_run(run);
+}
+
+static void take_message(WeirRun *run, const WireHeader *header)
+{
+    const void *body = header + 1;
+
+    switch ((WireKind)header->kind) {
+    case WIRE_START:
+        take_process(run, WEIR_EVENT_START, body);
+        break;
+    case WIRE_EXEC:
+        run->executing = true;
+        take_process(run, WEIR_EVENT_EXEC, body);
+        break;
+    case WIRE_EXIT:
+        take_process(run, WEIR_EVENT_EXIT, body);
+        break;
+    case WIRE_ACCESS:
+        take_access(run, body, header->count);
+        break;
+    case WIRE_CONNECTION:
+        take_connection(run, body, header->count);
+        break;
+    case WIRE_INCOMPLETE:
+        take_incomplete(run, body);
+        break;
+    case WIRE_FAILED:
+        take_failure(run, body);
+        break;
+    case WIRE_FINISHED:
+        take_outcome(run, body);
+        break;
+    }
+}
+
+static void lose_supervisor(WeirRun *run)
+{
+    WeirExit exit = spawned_reap(&run->supervisor);
+    WeirStep step = run->executing ? WEIR_STEP_SUPERVISE : WEIR_STEP_SET_UP;
+    const char *path = run->supervisor.path;
+
+    if (exit.kind == WEIR_EXIT_CODE && exit.value == WIRE_WRONG_VERSION)
+        error_set(&run->failure, step, path, 0, "not the supervisor of weir %s", WEIR_VERSION);
+    else if (exit.kind == WEIR_EXIT_SIGNAL)
+        error_set(&run->failure, step, path, 0, "the supervisor died (%s), and the command with it",
+                  g_strsignal(exit.value));
+    else
+        error_set(&run->failure, step, path, 0, "the supervisor ended before the run did");
+    take_incomplete(run, "The supervisor died, so the last moments of the run are missing.");
+    end_run(run);
+}
+
+/* Takes what has arrived, without waiting. */
+static void receive(WeirRun *run)
+{
+    GByteArray *received = run->received;
+    guint before = received->len;
+
+    g_byte_array_set_size(received, before + RECEIVE_BYTES);
+    ssize_t length =
+        recv(run->supervisor.socket, received->data + before, RECEIVE_BYTES, MSG_DONTWAIT);
+    bool closed = length == 0 || (length < 0 && errno != EAGAIN);
+    g_byte_array_set_size(received, before + MAX(length, 0));
+    if (closed) {
+        lose_supervisor(run);
+        return;
+    }
+
+    guint taken = 0;
+    while (!run->over && received->len - taken >= sizeof(WireHeader)) {
+        const WireHeader *header = (const WireHeader *)(received->data + taken);
+        if (header->size > received->len - taken)
+            break;
+        take_message(run, header);
+        taken += header->size;
+    }
+    g_byte_array_remove_range(received, 0, taken);
+}
+
+static void wait_and_receive(WeirRun *run)
+{
+    struct pollfd readable = {.fd = run->supervisor.socket, .events = POLLIN};
+
+    poll(&readable, 1, -1);
+    receive(run);
+}
+
+static bool give_result(const WeirRun *run, WeirError **error)
+{
+    const WeirError *failure = run->failure;
+
+    if (failure && error)
+        *error = new_error(failure->step, failure->number, failure->path, failure->message);
+    return !failure;
+}
+
+static char *working_directory(const WeirSpec *spec)
+{
+    char *directory = realpath(*spec->directory ? spec->directory : ".", NULL);
+
+    /* The supervisor reports a directory that it cannot enter; the caller's own may be deleted. */
+    return directory ? directory : g_get_current_dir();
+}
+
+WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
+{
+    if (!spec_check(spec, error))
+        return NULL;
+
+    g_autofree char *cwd = working_directory(spec);
+    g_autoptr(WeirRun) run = g_new0(WeirRun, 1);
+    run->received = g_byte_array_new();
+    run->report = report_new((const char *const *)spec->argv, cwd);
+    run->handler = spec->handler;
+    run->handler_data = spec->handler_data;
+    /* The clock that stamps files. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &run->started);
+
+    if (!spawn_supervisor(spec, &run->supervisor, error)) {
+        run->over = true;
+        return NULL;
+    }
+    while (!run->executing && !run->over)
+        wait_and_receive(run);
+    return run->executing || give_result(run, error) ? g_steal_pointer(&run) : NULL;
+}
+
+int weir_run_descriptor(const WeirRun *run)
+{
+    return run->supervisor.socket;
+}
+
+bool weir_run_poll(WeirRun *run)
+{
+    if (!run->over)
+        receive(run);
+    return run->over;
+}
+
+bool weir_run_wait(WeirRun *run, WeirError **error)
+{
+    while (!run->over)
+        wait_and_receive(run);
+    spawned_reap(&run->supervisor);
+    return give_result(run, error);
+}
+
+static void send_order(const WeirRun *run, WireOrder order)
+{
+    int saved = errno;
+
+    send(run->supervisor.socket, &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
+    errno = saved;
+}
+
+void weir_run_cancel(WeirRun *run)
+{
+    send_order(run, ORDER_CANCEL);
+}
+
+void weir_run_signal(WeirRun *run, int number)
+{
+    if (number > 0 && number < NSIG)
+        send_order(run, number);
+}
+
+const WeirReport *weir_run_report(WeirRun *run)
+{
+    if (!run->over)
+        report_settle_writes(run->report, &run->started);
+    return run->report;
+}
+
+void weir_run_free(WeirRun *run)
+{
+    if (!run)
+        return;
+    if (!run->over) {
+        run->handler = NULL;
+        weir_run_cancel(run);
+        weir_run_wait(run, NULL);
+    }
+    spawned_clear(&run->supervisor);
+    g_byte_array_unref(run->received);
+    weir_report_free(run->report);
+    weir_error_free(run->failure);
+    g_free(run);
+}

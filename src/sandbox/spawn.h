@@ -1,0 +1,18 @@
+/* Starting the supervisor from the library. */
+#pragma once
+
+#include "sandbox/spec.h"
+
+typedef struct {
+    char *path;
+    int socket;
+    int pidfd; /* -1 once it has been reaped */
+} Spawned;
+
+/* Starts the supervisor and sends it the spec. Call spawned_clear even if this fails. */
+bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error);
+
+/* Waits for the supervisor to end. Unknown if the host has reaped it, or ignores SIGCHLD. */
+WeirExit spawned_reap(Spawned *spawned);
+
+void spawned_clear(Spawned *spawned);

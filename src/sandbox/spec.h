@@ -1,0 +1,44 @@
+/* The description of a run, which the library sends to the supervisor. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+#include "weir/weir.h"
+
+typedef struct {
+    char *name;
+    char *text; /* empty matches any command line */
+    bool ignore_case;
+} SpareRule;
+
+struct WeirSpec {
+    char **argv;
+    char **environment; /* NULL for the caller's */
+    char *directory;    /* empty for the caller's */
+    GPtrArray *excluded;
+    GPtrArray *spared; /* of SpareRule */
+    double timeout;
+    double grace;
+    gboolean inherit_descriptors;
+    gboolean report_children;
+    gboolean job_control;
+
+    /* These stay in the caller. */
+    int streams[3];
+    char *supervisor;
+    WeirEventHandler *handler;
+    void *handler_data;
+
+    /* These describe the caller, and are set by spec_decode. */
+    pid_t host;
+    uint64_t blocked_signals;
+    uint64_t ignored_signals;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirSpec, weir_spec_free)
+
+bool spec_check(const WeirSpec *spec, WeirError **error);
+
+GVariant *spec_encode(const WeirSpec *spec);
+WeirSpec *spec_decode(GBytes *bytes);

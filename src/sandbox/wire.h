@@ -1,0 +1,66 @@
+/* What the library and the supervisor say to each other, over a stream socket.
+ *
+ * The library sends a uint64_t length and an encoded spec, and after that only orders. The
+ * supervisor sends messages: a header, a body, then NUL-terminated strings, padded to 8 bytes.
+ * Both ends come from one build, which the supervisor checks, so nothing here is kept stable. */
+#pragma once
+
+#include <stdint.h>
+
+#include "weir/weir.h"
+
+/* The supervisor's exit status when it is of another version than the library. */
+enum { WIRE_WRONG_VERSION = 3 };
+
+/* A signal for the command, or ORDER_CANCEL. */
+typedef uint8_t WireOrder;
+enum { ORDER_CANCEL = 0 };
+
+typedef enum {
+    WIRE_START,      /* WireProcess; path, script, each argument */
+    WIRE_EXEC,       /* the same */
+    WIRE_EXIT,       /* the same */
+    WIRE_ACCESS,     /* WireAccess; path, other path, operation */
+    WIRE_CONNECTION, /* WireConnection; address */
+    WIRE_INCOMPLETE, /* no body; a sentence */
+    WIRE_FAILED,     /* WireFailure; path, message. Nothing follows. */
+    WIRE_FINISHED,   /* WireOutcome. Nothing follows. */
+} WireKind;
+
+typedef struct {
+    uint32_t size; /* of the whole message */
+    uint32_t kind;
+    uint64_t count; /* how often it happened */
+} WireHeader;
+
+typedef struct {
+    WeirProcess figures; /* without its pointers */
+    uint64_t argument_count;
+} WireProcess;
+
+typedef struct {
+    uint32_t process;
+    uint8_t kind;
+    uint8_t type;
+    bool exists;
+    bool allowed;
+} WireAccess;
+
+typedef struct {
+    uint32_t process;
+    uint16_t kind;
+    uint8_t family;
+    bool allowed;
+} WireConnection;
+
+typedef struct {
+    WeirStep step;
+    int number;
+} WireFailure;
+
+typedef struct {
+    double wall_ms;
+    WeirExit exit;
+    WeirLimit limit;
+    uint32_t cancelled;
+} WireOutcome;
