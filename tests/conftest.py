@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests: weir, workspace, scratch and programs."""
+"""Fixtures for the end-to-end tests: weir, workspace, scratch, programs and caller."""
 import os
 import subprocess
 import tempfile
@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Programs, Weir  # noqa: E402
+from raw_calls import X86_64, Caller  # noqa: E402
 
 SESSION_DIRECTORY = pytest.StashKey[Path]()
 ORDINARY_USER = "nobody" if os.geteuid() == 0 else None
@@ -78,3 +79,14 @@ def weir(programs, workspace, scratch, user):
     runner = Weir(programs.weir, workspace, scratch, user)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def abi():
+    return X86_64
+
+
+@pytest.fixture
+def caller(weir, programs, abi):
+    """Makes raw system calls. A test chooses another ABI with a parameter named abi."""
+    return Caller(weir, programs, abi)
