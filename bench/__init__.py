@@ -1,0 +1,1 @@
+"""Measures weir beside its peers. Started by ./dev bench."""

@@ -1,0 +1,48 @@
+"""Runs the cases and prints their rows. Exits with 1 if a target is missed."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import watch  # noqa: F401 (importing a module registers its cases)
+from bench.measure import CASES, Bench
+
+
+def parse_arguments() -> argparse.Namespace:
+    listing = "".join(f"\n  {name:<10} {case.__doc__}" for name, case in CASES.items())
+    parser = argparse.ArgumentParser("./dev bench", description=__doc__, epilog=f"cases:{listing}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--rounds", type=int, help="instead of each case's own number")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    weir = Path(os.environ.get("WEIR_BUILD_DIR", "build"), "weir").resolve()
+    print(f"Linux {os.uname().release}, {len(os.sched_getaffinity(0))} processors")
+
+    missed = False
+    for name in arguments.cases or CASES:
+        print(f"{name}: {CASES[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory(prefix="weir-bench-") as directory:
+            for row in CASES[name](Bench(weir, Path(directory), arguments.rounds)):
+                print(row, flush=True)
+                missed |= row.missed
+    return int(missed)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except subprocess.CalledProcessError as error:
+        print(error, os.fsdecode(error.stderr or b""), sep="\n", file=sys.stderr)
+        sys.exit(125)

@@ -1,0 +1,127 @@
+libweir(3)
+
+# NAME
+
+libweir - run a program from C and see what it touches
+
+# SYNOPSIS
+
+```
+#include <weir/weir.h>
+
+cc host.c $(pkg-config --cflags --libs weir)
+```
+
+# DESCRIPTION
+
+Describe a run with a *WeirSpec*, start it, wait for it, and walk its
+*WeirReport*. The header has the prototypes and the fields of each structure.
+
+The library never exits, prints, starts a thread, installs a signal handler or
+waits for a child that is not its own. Any number of runs may go on at once. Use
+each object from one thread at a time, except where this page says otherwise.
+
+*weir_version*() gives the library's version.
+
+## Describing a run
+
+*weir_spec_new*(_argv_), *weir_spec_free*()
+	The command is looked up in the PATH of its own environment. The setters
+	copy their arguments; mistakes surface when the run starts.
+
+*weir_spec_set_directory*(), *weir_spec_set_environment*(), *weir_spec_set_streams*()
+	By default these are the caller's. A stream given as -1 stays the caller's.
+
+*weir_spec_set_inherit_descriptors*()
+	Also pass on every other descriptor that is not close-on-exec.
+
+*weir_spec_set_timeout*(), *weir_spec_set_grace*(), *weir_spec_set_report_children*(), *weir_spec_exclude*(), *weir_spec_spare*()
+	As the options of *weir-watch*(1).
+
+*weir_spec_set_job_control*()
+	Stop and continue the calling process along with the command, for wrappers
+	that a shell runs as a job.
+
+*weir_spec_set_supervisor*()
+	Name the *weir-supervisor* program. By default it is the one beside the
+	shared library, else the one in the directory where weir was installed.
+
+*weir_spec_on_event*()
+	Have a handler called for each start, exec, exit, new access and new
+	connection, in the order in which they happened. It is called from within
+	*weir_run_start*(), *weir_run_poll*() and *weir_run_wait*().
+
+## Running
+
+*weir_run_start*()
+	Returns once the command is executing. The run goes on whether or not the
+	caller attends to it, and dies if the calling process does.
+
+*weir_run_wait*()
+	Blocks until the tree has ended. A command that fails is not an error.
+
+*weir_run_descriptor*(), *weir_run_poll*()
+	For event loops: call the second whenever the first is readable. It never
+	blocks, and returns true once the run is over.
+
+*weir_run_cancel*(), *weir_run_signal*()
+	Kill the tree, or signal the command's own process. Both are safe from any
+	thread and from a signal handler.
+
+*weir_run_report*()
+	The report so far. It belongs to the run.
+
+*weir_run_free*()
+	Cancels the run if it is still going. Accepts NULL.
+
+## The report
+
+*weir_report_outcome*()
+	How the command ended.
+
+*weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_incomplete*()
+	The entry at an index, or NULL past the end of the list.
+
+*weir_report_process_count*(), *weir_report_access_count*(), *weir_report_connection_count*(), *weir_report_incomplete_count*()
+	The length of each list.
+
+*weir_report_find_process*()
+	The process that has an id.
+
+*weir_report_save*(), *weir_report_load*(), *weir_report_free*()
+	Write any form of *weir-report*(1); read a JSON report; release one that was
+	read.
+
+*weir_printable*()
+	Strings in a report are bytes as the kernel gave them. This makes a copy
+	that is safe on a terminal; release it with *free*(3).
+
+# ERRORS
+
+A function that fails returns NULL or false and sets its *WeirError* argument,
+unless that is NULL. The error has the _step_ that failed, the errno as _number_,
+the _path_ concerned and a one-line _message_. Release it with
+*weir_error_free*().
+
+# EXAMPLE
+
+```
+const char *argv[] = {"make", "-j2", NULL};
+WeirError *error = NULL;
+WeirSpec *spec = weir_spec_new(argv);
+WeirRun *run = weir_run_start(spec, &error);
+
+if (run && weir_run_wait(run, &error)) {
+    const WeirReport *report = weir_run_report(run);
+    printf("%zu accesses\\n", weir_report_access_count(report));
+} else {
+    fprintf(stderr, "%s\\n", error->message);
+    weir_error_free(error);
+}
+weir_run_free(run);
+weir_spec_free(spec);
+```
+
+# SEE ALSO
+
+*weir*(1), *weir-watch*(1), *weir-report*(1)

@@ -1,0 +1,13 @@
+scdoc = find_program('scdoc', required: get_option('man_pages'), disabler: true)
+
+foreach page : ['weir.1', 'weir-watch.1', 'weir-report.1', 'libweir.3']
+  custom_target(
+    input: page + '.scd',
+    output: page,
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man' + page.split('.')[1],
+  )
+endforeach

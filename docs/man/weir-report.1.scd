@@ -1,0 +1,53 @@
+weir-report(1)
+
+# NAME
+
+weir-report - show a saved report, or convert it to another form
+
+# SYNOPSIS
+
+*weir report* _RUN.json_ [*-o* _FILE_]... [*--target* _NAME_]...
+
+# DESCRIPTION
+
+Reads a JSON report that *weir-watch*(1) or *libweir*(3) wrote. Without *-o*,
+prints its summary on stdout.
+
+# OPTIONS
+
+*-o*, *--output* _FILE_
+	Write the report to _FILE_, in the form that its ending names. Repeatable.
+
+*--target* _NAME_
+	The target of the rule in a _.d_ report. Repeatable.
+
+*-h*, *--help*
+	List the options.
+
+# FORMS
+
+_.json_
+	Everything, as one object that follows
+	_PREFIX_/share/weir/report.schema.json. The only form that can be read back.
+
+_.txt_
+	For people: lines such as "Allowed -> [Read] PATH", and the process tree.
+
+_.d_
+	A depfile for Make and Ninja, which lists the run's inputs.
+
+# EXIT STATUS
+
+0 on success, whatever the status of the run that the report describes. A report
+that is damaged or from a newer weir, or an output that cannot be written, gives
+one line on stderr and a status other than 0.
+
+# EXAMPLES
+
+	weir watch -o run.json -- make++
+weir report run.json++
+weir report run.json -o run.txt
+
+# SEE ALSO
+
+*weir*(1), *weir-watch*(1)

@@ -1,0 +1,68 @@
+weir(1)
+
+# NAME
+
+weir - run a program and see what it touches
+
+# SYNOPSIS
+
+*weir watch* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
+
+*weir report* _RUN.json_ [_OPTION_...]
+
+# DESCRIPTION
+
+weir runs a command unchanged and without root. It reports the files that the
+command and its descendants read, wrote, looked for and listed, the processes
+that they started, and the addresses that they connected to.
+
+# COMMANDS
+
+*watch*
+	Run a command and report everything that it touches. See *weir-watch*(1).
+
+*report*
+	Show a saved report, or convert it to another form. See *weir-report*(1).
+
+# OPTIONS
+
+*-h*, *--help*
+	List the commands. After a command's name, list that command's options.
+
+*--version*
+	Show the version.
+
+# EXIT STATUS
+
+A command that runs a program exits with that program's status, or with 128 plus
+the signal that ended it. These are weir's own:
+
+*124*
+	The time-out was reached.
+
+*125*
+	weir failed, or was used wrongly.
+
+*126*
+	The program could not be executed.
+
+*127*
+	The program was not found.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set and not empty, the summary has no colour even on a terminal.
+
+# FILES
+
+_LIBDIR_/weir-supervisor
+	The helper program that observes a run. A copy beside *weir* itself is
+	preferred.
+
+_PREFIX_/share/weir/report.schema.json
+	The JSON Schema of a report.
+
+# SEE ALSO
+
+*weir-watch*(1), *weir-report*(1), *libweir*(3), *strace*(1)

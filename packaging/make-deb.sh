@@ -1,0 +1,40 @@
+#!/bin/bash
+# make-deb.sh BUILD OUT: packs a build configured for /usr into OUT, and prints the package's path.
+set -euo pipefail
+
+build=$(realpath -- "$1")
+out=$(realpath -- "$2")
+packaging=$(dirname -- "$(realpath -- "$0")")
+
+work=$(mktemp -d)
+trap 'rm -rf -- "$work"' EXIT
+cd -- "$work"
+
+# dpkg's tools expect this layout.
+stage=debian/weir
+mkdir -p "$stage/DEBIAN" "$out"
+cp -- "$packaging/control" debian/control
+
+meson install -C "$build" --no-rebuild --quiet --destdir "$work/$stage" >&2
+mv "$stage"/usr/share/doc/weir/{LICENSE,copyright}
+gzip -9n "$stage"/usr/share/man/man?/*
+
+libdir=$(dirname "$stage"/usr/lib/*/weir-supervisor)
+version=$(pkg-config --modversion "$libdir/pkgconfig/weir.pc")
+architecture=$(dpkg --print-architecture)
+echo "libweir ${version%%.*} weir (>= $version)" >"$stage/DEBIAN/shlibs"
+echo "activate-noawait ldconfig" >"$stage/DEBIAN/triggers"
+depends=$(dpkg-shlibdeps -O "$stage/usr/bin/weir" "$libdir/weir-supervisor" "$libdir/libweir.so")
+
+{
+    echo "Version: $version"
+    echo "Installed-Size: $(du -sk "$stage/usr" | cut -f 1)"
+    echo "Depends: ${depends#shlibs:Depends=}"
+} >generated
+sed -e '1,/^$/d' -e "s/^Architecture: any/Architecture: $architecture/" -e '/^Package:/r generated' \
+    debian/control >"$stage/DEBIAN/control"
+(cd "$stage" && find usr -type f -exec md5sum {} + >DEBIAN/md5sums)
+
+package=$out/weir_${version}_$architecture.deb
+dpkg-deb --root-owner-group --build "$stage" "$package" >/dev/null
+echo "$package"
