@@ -102,11 +102,10 @@ bool outputs_check(Outputs *outputs, const char *const *inputs)
     return true;
 }
 
-/* Depfiles are left out, since make reads the one that it is about to have replaced. */
+/* An earlier report does not count: make reads the depfile that it is about to have replaced. */
 static bool belongs_to_command(const char *path, const WeirReport *report)
 {
-    if (save_form(path) == FORM_DEPFILE || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        save_holds_report(path))
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || save_holds_report(path))
         return false;
 
     g_autofree char *resolved = realpath(path, NULL);

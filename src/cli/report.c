@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/outputs.h"
 #include "report/error.h"
+#include "report/load.h"
 #include "report/report.h"
 
 static const Usage usage = {
@@ -31,8 +32,13 @@ int command_report(char **argv)
         return STATUS_WEIR_FAILED;
 
     g_autoptr(WeirError) error = NULL;
-    g_autoptr(WeirReport) report = weir_report_load(operands[0], &error);
+    g_autoptr(GString) left_out = g_string_new(NULL);
+    g_autoptr(WeirReport) report = load_report(operands[0], left_out, &error);
     if (!report)
         return cli_fail(error);
+    if (left_out->len) {
+        g_autofree char *name = weir_printable(operands[0]);
+        cli_say("%s: left out what this weir does not know: %s", name, left_out->str);
+    }
     return outputs_write(outputs, report, stdout) ? EXIT_SUCCESS : STATUS_WEIR_FAILED;
 }

@@ -8,7 +8,7 @@
 
 enum { REPORT_FORMAT = 1 };
 
-/* How these forms begin, by which an earlier report is told from somebody's data. */
+/* How two of the forms begin, by which an earlier report is told from somebody's data. */
 #define JSON_OPENING "{\n  \"format\": "
 #define TEXT_OPENING "weir report: "
 

@@ -1,7 +1,8 @@
+/* json-c's tree is about ten times the size of its text. So this steps over the punctuation of the
+ * outer object and its long lists, and gives json-c one value at a time. */
 #include "report/json_file.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,19 +10,51 @@
 #include "report/error.h"
 
 enum {
-    MAX_FILE_MIB = 2000, /* json-c counts bytes in an int */
+    MAX_FILE_MIB = 4096,
+    MAX_VALUE_MIB = 64, /* above the longest command line, however it is escaped */
     MAX_NESTING = 32,
-    CHUNK_BYTES = 16 * 1024,
-    MAX_KEY_BYTES = 32,
+    CHUNK_BYTES = 64 * 1024,
 };
-#define MAX_MS 1e12
-#define MAX_EXACT_DOUBLE 0x1p53
 #define BYTE_ORDER_MARK "\uFEFF"
+#define BLANKS " \t\r\n"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
 
-static bool read_text(const char *path, GString *text, WeirError **error)
+typedef struct {
+    const char *path;
+    const char *text;
+    const char *at;
+    const char *end;
+    json_tokener *tokener;
+    WeirError **error;
+} Parser;
+
+static bool fail(const Parser *parser, const char *what)
+{
+    size_t line = 1;
+    const char *line_start = parser->text;
+
+    for (const char *byte = parser->text; byte < parser->at; byte++) {
+        if (*byte == '\n') {
+            line++;
+            line_start = byte + 1;
+        }
+    }
+    return error_set(parser->error, WEIR_STEP_READ, parser->path, 0, "line %zu, column %ld: %s",
+                     line, g_utf8_pointer_to_offset(line_start, parser->at) + 1,
+                     parser->at == parser->end ? "the JSON ends too early" : what);
+}
+
+/* Lets a large or endless file of something else be refused by its beginning. */
+static bool could_be_json(const GString *text)
+{
+    char first = text->str[strspn(text->str, BYTE_ORDER_MARK BLANKS)];
+
+    return strchr("{/", first) != NULL;
+}
+
+static bool read_bytes(const char *path, GString *text, WeirError **error)
 {
     const size_t limit = (size_t)MAX_FILE_MIB << 20;
     g_autoptr(FILE) stream = fopen(path, "re");
@@ -29,252 +62,151 @@ static bool read_text(const char *path, GString *text, WeirError **error)
     if (!stream || fstat(fileno(stream), &status) != 0)
         return error_set(error, WEIR_STEP_READ, path, errno, "cannot read");
 
-    char chunk[CHUNK_BYTES];
+    g_autofree char *chunk = g_malloc(CHUNK_BYTES);
     while (MAX((size_t)status.st_size, text->len) <= limit) {
-        size_t length = fread(chunk, 1, sizeof chunk, stream);
+        size_t length = fread(chunk, 1, CHUNK_BYTES, stream);
         if (ferror(stream))
             return error_set(error, WEIR_STEP_READ, path, errno, "cannot read");
         g_string_append_len(text, chunk, (gssize)length);
-        /* A NUL is refused whatever follows it. */
         if (length == 0 || memchr(chunk, '\0', length))
             return true;
+        if (text->len == length && !could_be_json(text))
+            return error_set(error, WEIR_STEP_READ, path, 0,
+                             "not a JSON report: it does not begin with '{'");
     }
     return error_set(error, WEIR_STEP_READ, path, 0, "larger than the limit of %d MiB",
                      MAX_FILE_MIB);
 }
 
-static json_object *fail_at(const char *path, const char *text, const char *place, const char *what,
-                            WeirError **error)
+char *json_file_read(const char *path, WeirError **error)
 {
-    size_t line = 1;
-    const char *line_start = text;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!read_bytes(path, text, error))
+        return NULL;
+    if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
+        g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
 
-    for (; text < place; text++) {
-        if (*text == '\n') {
-            line++;
-            line_start = text + 1;
-        }
-    }
-    error_set(error, WEIR_STEP_READ, path, 0, "%zu:%ld: %s", line,
-              g_utf8_pointer_to_offset(line_start, place) + 1, what);
+    Parser parser = {.path = path, .text = text->str, .error = error};
+    if (!g_utf8_validate_len(text->str, text->len, &parser.at))
+        fail(&parser, "not UTF-8 text, as a JSON report must be");
+    else if (strspn(text->str, BLANKS) == text->len)
+        error_set(error, WEIR_STEP_READ, path, 0, "the file is empty");
+    else
+        return g_string_free(g_steal_pointer(&text), false);
     return NULL;
 }
 
-static json_object *parse(const char *path, const char *text, size_t length, WeirError **error)
+static void skip_blanks_and_comments(Parser *parser)
 {
-    const char *place;
-    if (!g_utf8_validate_len(text, length, &place))
-        return fail_at(path, text, place, "not UTF-8 text, as a JSON report must be", error);
+    for (;;) {
+        const char *at = parser->at += strspn(parser->at, BLANKS);
+        size_t left = (size_t)(parser->end - at);
+        const char *closing;
 
-    g_autoptr(json_tokener) tokener = json_tokener_new_ex(MAX_NESTING);
-    g_autoptr(json_object) root = json_tokener_parse_ex(tokener, text, (int)length);
-    enum json_tokener_error fault = json_tokener_get_error(tokener);
-    place = text + json_tokener_get_parse_end(tokener);
+        if (at[0] == '/' && at[1] == '/')
+            parser->at = strchrnul(at, '\n');
+        else if (at[0] == '/' && at[1] == '*' && (closing = memmem(at + 2, left - 2, "*/", 2)))
+            parser->at = closing + 2;
+        else
+            return;
+    }
+}
 
+static bool take_mark(Parser *parser, char mark)
+{
+    skip_blanks_and_comments(parser);
+    if (*parser->at != mark)
+        return false;
+    parser->at++;
+    return true;
+}
+
+/* *value is NULL for a JSON null. */
+static bool take_value(Parser *parser, json_object **value)
+{
+    int length = (int)MIN(parser->end - parser->at, MAX_VALUE_MIB << 20);
+
+    json_tokener_reset(parser->tokener);
+    *value = json_tokener_parse_ex(parser->tokener, parser->at, length);
+
+    enum json_tokener_error fault = json_tokener_get_error(parser->tokener);
     g_autofree char *problem = NULL;
-    if (fault == json_tokener_continue)
-        return fail_at(path, text, place - 1, "the JSON ends too early", error);
+    if (fault == json_tokener_continue && parser->at + length < parser->end) {
+        problem = g_strdup_printf("a value is larger than the limit of %d MiB", MAX_VALUE_MIB);
+        return fail(parser, problem);
+    }
+    parser->at += json_tokener_get_parse_end(parser->tokener);
     if (fault == json_tokener_error_depth)
-        problem = g_strdup_printf("nested deeper than the limit of %d levels", MAX_NESTING);
+        problem = g_strdup_printf("a value nests deeper than the limit of %d levels", MAX_NESTING);
     else if (fault != json_tokener_success)
         problem = g_strconcat("not valid JSON: ", json_tokener_error_desc(fault), NULL);
-    else if (!json_object_is_type(root, json_type_object))
-        return fail_at(path, text, text, "expected a JSON object", error);
-    else if (*place)
-        problem = g_strdup("more text follows the JSON object");
-    return problem ? fail_at(path, text, place, problem, error) : g_steal_pointer(&root);
+    return !problem || fail(parser, problem);
 }
 
-json_object *json_file_read(const char *path, WeirError **error)
+/* What follows an item: a comma, or else the closing mark, which is left for the caller. */
+static bool take_separator(Parser *parser, char closing)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (!read_text(path, text, error))
-        return NULL;
+    return take_mark(parser, ',') || *parser->at == closing ||
+           fail(parser, closing == ']' ? "not valid JSON: expected ',' or ']'"
+                                       : "not valid JSON: expected ',' or '}'");
+}
 
-    if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
-        g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
-    if (strspn(text->str, " \t\r\n") == text->len) {
-        error_set(error, WEIR_STEP_READ, path, 0, "the file is empty");
-        return NULL;
+static bool take_entries(Parser *parser, json_object *root, const char *key, const JsonLists *lists)
+{
+    for (size_t index = 0; !take_mark(parser, ']'); index++) {
+        g_autoptr(json_object) entry = NULL;
+        if (!take_value(parser, &entry) || !take_separator(parser, ']'))
+            return false;
+        lists->take(root, key, index, entry, lists->data);
     }
-    /* This ends a comment on the last line. */
-    g_string_append_c(text, '\n');
-    return parse(path, text->str, text->len, error);
+    return true;
 }
 
-void field_fail(JsonCursor *cursor, const char *key, const char *what, ...)
+static bool take_member(Parser *parser, json_object *root, const JsonLists *lists)
 {
-    if (cursor->error)
-        return;
+    const Parser at_name = *parser;
+    g_autoptr(json_object) name = NULL;
+    if (*parser->at != '"')
+        return fail(parser, "not valid JSON: expected a name in double quotes");
+    if (!take_value(parser, &name))
+        return false;
 
-    g_autoptr(GString) message = g_string_new(cursor->within);
-    if (cursor->index >= 0)
-        g_string_append_printf(message, "[%zd]", cursor->index);
-    if (cursor->member)
-        g_string_append_printf(message, "%s%s", message->len ? "." : "", cursor->member);
-    if (key)
-        g_string_append_printf(message, "%s%s", message->len ? "." : "", key);
-    g_string_append(message, ": ");
+    const char *key = json_object_get_string(name);
+    if (json_object_object_get_ex(root, key, NULL))
+        return fail(&at_name, "this field appears twice");
+    if (!take_mark(parser, ':'))
+        return fail(parser, "not valid JSON: expected ':'");
 
-    va_list arguments;
-    va_start(arguments, what);
-    g_string_append_vprintf(message, what, arguments);
-    va_end(arguments);
-    error_set(&cursor->error, WEIR_STEP_READ, cursor->path, 0, "%s", message->str);
-}
-
-bool field_present(const JsonCursor *cursor, const char *key)
-{
-    return json_object_object_get(cursor->object, key) != NULL;
-}
-
-static json_object *require(JsonCursor *cursor, const char *key)
-{
-    json_object *value = NULL;
-
-    if (!json_object_object_get_ex(cursor->object, key, &value))
-        field_fail(cursor, key, "this field is missing");
-    return value;
-}
-
-static bool check_type(JsonCursor *cursor, const char *key, json_object *value, json_type type)
-{
-    static const char *const names[] = {
-        [json_type_null] = "null",        [json_type_boolean] = "true or false",
-        [json_type_double] = "a number",  [json_type_int] = "a number",
-        [json_type_object] = "an object", [json_type_array] = "a list",
-        [json_type_string] = "a string",
-    };
-    json_type found = json_object_get_type(value);
-
-    if (found == type || (found == json_type_int && type == json_type_double))
-        return true;
-    field_fail(cursor, key, "expected %s, found %s", names[type], names[found]);
-    return false;
-}
-
-json_object *field_of_type(JsonCursor *cursor, const char *key, json_type type)
-{
-    json_object *value = require(cursor, key);
-
-    return check_type(cursor, key, value, type) ? value : NULL;
-}
-
-bool field_flag(JsonCursor *cursor, const char *key)
-{
-    return json_object_get_boolean(field_of_type(cursor, key, json_type_boolean));
-}
-
-uint64_t field_integer(JsonCursor *cursor, const char *key, uint64_t least, uint64_t most)
-{
-    json_object *value = field_of_type(cursor, key, json_type_double);
-    double real = json_object_get_double(value);
-    bool whole = real >= 0 && (json_object_is_type(value, json_type_int) ||
-                               (real <= MAX_EXACT_DOUBLE && real == (double)(uint64_t)real));
-    uint64_t number = whole ? json_object_get_uint64(value) : 0;
-
-    if (whole && number >= least && number <= most)
-        return number;
-    field_fail(cursor, key, "expected a whole number from %" PRIu64 " to %" PRIu64, least, most);
-    return least;
-}
-
-double field_ms(JsonCursor *cursor, const char *key)
-{
-    double ms = json_object_get_double(field_of_type(cursor, key, json_type_double));
-
-    if (ms >= 0 && ms <= MAX_MS)
-        return ms;
-    field_fail(cursor, key, "expected milliseconds from 0 to " G_STRINGIFY(MAX_MS));
-    return 0;
-}
-
-static const char *text_of(JsonCursor *cursor, const char *key, json_object *value)
-{
-    if (!check_type(cursor, key, value, json_type_string))
-        return "";
-
-    const char *text = json_object_get_string(value);
-    if (strlen(text) != (size_t)json_object_get_string_len(value))
-        field_fail(cursor, key, "a string cannot hold a NUL character");
-    return text;
-}
-
-int field_word(JsonCursor *cursor, const char *key, const Vocabulary *vocabulary)
-{
-    const char *word = text_of(cursor, key, require(cursor, key));
-    for (size_t i = 0; i < vocabulary->count; i++) {
-        if (vocabulary->names[i] && g_ascii_strcasecmp(word, vocabulary->names[i]) == 0)
-            return (int)i;
+    if (g_strv_contains(lists->keys, key) && take_mark(parser, '[')) {
+        json_object_object_add(root, key, json_object_new_array());
+        return take_entries(parser, root, key, lists);
     }
 
-    g_autoptr(GString) choices = g_string_new(NULL);
-    for (size_t i = 0; i < vocabulary->count; i++) {
-        if (vocabulary->names[i])
-            g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", vocabulary->names[i]);
+    json_object *value;
+    if (!take_value(parser, &value))
+        return false;
+    json_object_object_add(root, key, value);
+    return true;
+}
+
+static bool take_document(Parser *parser, json_object *root, const JsonLists *lists)
+{
+    if (!take_mark(parser, '{'))
+        return fail(parser, "expected a JSON object");
+    while (!take_mark(parser, '}')) {
+        if (!take_member(parser, root, lists) || !take_separator(parser, '}'))
+            return false;
     }
-    g_autofree char *start = g_strndup(word, MAX_KEY_BYTES);
-    g_autofree char *shown = weir_printable(start);
-    field_fail(cursor, key, "'%s' is not one of: %s", shown, choices->str);
-    return 0;
+    skip_blanks_and_comments(parser);
+    return parser->at == parser->end || fail(parser, "more text follows the JSON object");
 }
 
-static char *decode_hex(JsonCursor *cursor, const char *key, const char *digits)
+json_object *json_file_parse(const char *path, const char *text, const JsonLists *lists,
+                             WeirError **error)
 {
-    char *bytes = g_malloc0(strlen(digits) / 2 + 1);
+    g_autoptr(json_tokener) tokener = json_tokener_new_ex(MAX_NESTING);
+    g_autoptr(json_object) root = json_object_new_object();
+    Parser parser = {path, text, text, strchr(text, '\0'), tokener, error};
 
-    for (char *next = bytes; *digits; digits += 2) {
-        int high = g_ascii_xdigit_value(digits[0]);
-        int low = g_ascii_xdigit_value(digits[1]);
-        if (high < 0 || low < 0 || high + low == 0) {
-            field_fail(cursor, key, "expected pairs of hexadecimal digits, other than 00");
-            break;
-        }
-        *next++ = (char)(high << 4 | low);
-    }
-    return bytes;
-}
-
-static bool has_hex(const JsonCursor *cursor, const char *key, char hex_key[MAX_KEY_BYTES])
-{
-    g_strlcpy(hex_key, key, MAX_KEY_BYTES);
-    g_strlcat(hex_key, "_hex", MAX_KEY_BYTES);
-    return field_present(cursor, hex_key);
-}
-
-char *field_string(JsonCursor *cursor, const char *key)
-{
-    const char *text = text_of(cursor, key, require(cursor, key));
-    char hex_key[MAX_KEY_BYTES];
-
-    if (!has_hex(cursor, key, hex_key))
-        return g_strdup(text);
-    return decode_hex(cursor, hex_key, text_of(cursor, hex_key, require(cursor, hex_key)));
-}
-
-static GStrv read_list(JsonCursor *cursor, const char *key, bool hex)
-{
-    json_object *list = field_of_type(cursor, key, json_type_array);
-    size_t length = list ? json_object_array_length(list) : 0;
-    GStrv words = g_new0(char *, length + 1);
-
-    for (size_t i = 0; i < length; i++) {
-        g_autofree char *place = g_strdup_printf("%s[%zu]", key, i);
-        const char *text = text_of(cursor, place, json_object_array_get_idx(list, i));
-        words[i] = hex ? decode_hex(cursor, place, text) : g_strdup(text);
-    }
-    return words;
-}
-
-GStrv field_strings(JsonCursor *cursor, const char *key)
-{
-    g_auto(GStrv) words = read_list(cursor, key, false);
-    char hex_key[MAX_KEY_BYTES];
-    if (!has_hex(cursor, key, hex_key))
-        return g_steal_pointer(&words);
-
-    GStrv exact = read_list(cursor, hex_key, true);
-    if (g_strv_length(exact) != g_strv_length(words))
-        field_fail(cursor, hex_key, "expected as many strings as %s has", key);
-    return exact;
+    return take_document(&parser, root, lists) ? g_steal_pointer(&root) : NULL;
 }

@@ -30,6 +30,22 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
+static bool acts_on_a_terminal(gunichar character)
+{
+    GUnicodeType type = g_unichar_type(character);
+
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+static void append_escaped(GString *out, gunichar character)
+{
+    g_autofree gunichar2 *units = g_ucs4_to_utf16(&character, 1, NULL, NULL, NULL);
+
+    for (const gunichar2 *unit = units; *unit; unit++)
+        g_string_append_printf(out, "\\u%04x", *unit);
+}
+
 /* Appends the character at text, which is not plain, and returns the next. */
 static const char *append_special(GString *out, const char *text, bool *exact)
 {
@@ -44,8 +60,8 @@ static const char *append_special(GString *out, const char *text, bool *exact)
     }
     if (found)
         g_string_append_printf(out, "\\%c", "\"\\nrt"[found - named]);
-    else if (g_unichar_iscntrl(character) || character == 0x2028 || character == 0x2029)
-        g_string_append_printf(out, "\\u%04x", character);
+    else if (acts_on_a_terminal(character))
+        append_escaped(out, character);
     else
         g_string_append_unichar(out, character);
     return g_utf8_next_char(text);

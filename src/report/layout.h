@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 enum {
-    SCREEN_LINES = 24,
+    SCREEN_LINES = 23, /* and one for the prompt */
     SCREEN_COLUMNS = 80,
     LABEL_COLUMNS = 14,
     ROW_COLUMNS = SCREEN_COLUMNS - LABEL_COLUMNS,

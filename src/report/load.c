@@ -1,13 +1,23 @@
-/* Turns a saved JSON report back into the model. */
+#include "report/load.h"
+
 #include <signal.h>
 
 #include "report/error.h"
 #include "report/forms.h"
+#include "report/json_fields.h"
 #include "report/json_file.h"
 #include "report/printable.h"
 #include "report/report.h"
 
-enum { MAX_EXIT_CODE = 255 };
+enum { MAX_EXIT_CODE = 255, MAX_LEFT_OUT = 5, MAX_NAME_BYTES = 32 };
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct {
+    WeirReport *report;
+    JsonCursor entry;    /* its error is the first fault in any list */
+    GPtrArray *left_out; /* names */
+} Loading;
 
 static char *optional_string(JsonCursor *cursor, const char *key)
 {
@@ -141,20 +151,96 @@ static void read_connection(JsonCursor *cursor, WeirReport *report)
     report_add_connection(report, &connection);
 }
 
-static void read_entries(JsonCursor *cursor, const char *key, WeirReport *report,
-                         void (*read_entry)(JsonCursor *cursor, WeirReport *report))
-{
-    json_object *list = field_of_type(cursor, key, json_type_array);
-    JsonCursor entry = {.path = cursor->path, .within = key, .error = cursor->error};
+typedef struct {
+    const char *key;
+    void (*read_entry)(JsonCursor *cursor, WeirReport *report);
+    const char *const *fields;
+} List;
 
-    for (; !entry.error && (size_t)entry.index < json_object_array_length(list); entry.index++) {
-        entry.object = json_object_array_get_idx(list, (size_t)entry.index);
-        if (json_object_is_type(entry.object, json_type_object))
-            read_entry(&entry, report);
-        else
-            field_fail(&entry, NULL, "expected an object");
+static const List lists[] = {
+    {"accesses", read_access,
+     NAMES("process", "kind", "operation", "path", "type", "exists", "allowed", "count",
+           "exists_after", "changed", "other_path", "path_hex", "other_path_hex")},
+    {"processes", read_process,
+     NAMES("id", "parent", "pid", "path", "script", "argv", "start_ms", "wall_ms", "user_ms",
+           "system_ms", "max_rss_kb", "read_bytes", "write_bytes", "read_calls", "write_calls",
+           "exit", "survivor", "path_hex", "script_hex", "argv_hex")},
+    {"connections", read_connection,
+     NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex")},
+};
+static const char *const *const list_keys =
+    NAMES("accesses", "processes", "connections", "flows", "findings");
+static const char *const *const top_fields =
+    NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
+          "processes", "accesses", "connections", "flows", "findings");
+static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
+
+/* within is NULL at the top level. */
+static void leave_out(Loading *loading, const char *within, const char *key)
+{
+    if (loading->left_out->len > MAX_LEFT_OUT)
+        return;
+
+    g_autofree char *start = g_strndup(key, MAX_NAME_BYTES);
+    g_autoptr(GString) name = g_string_new(within);
+    g_string_append(name, within ? "." : "");
+    printable_append(name, start);
+    if (!g_ptr_array_find_with_equal_func(loading->left_out, name->str, g_str_equal, NULL))
+        g_ptr_array_add(loading->left_out, g_strdup(name->str));
+}
+
+static void leave_out_unknown(Loading *loading, const char *within, json_object *object,
+                              const char *const *known)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return;
+
+    json_object_iter member;
+    json_object_object_foreachC(object, member)
+    {
+        if (!g_strv_contains(known, member.key))
+            leave_out(loading, within, member.key);
+        else if (g_str_equal(member.key, "exit"))
+            leave_out_unknown(loading, "exit", member.val, exit_fields);
     }
-    cursor->error = entry.error;
+}
+
+static WeirReport *start_report(JsonCursor *top)
+{
+    g_auto(GStrv) command = field_strings(top, "command");
+    g_autofree char *cwd = field_string(top, "cwd");
+
+    return report_new((const char *const *)command, cwd);
+}
+
+static void take_entry(json_object *root, const char *key, size_t index, json_object *object,
+                       void *data)
+{
+    Loading *loading = data;
+    if (!loading->report) {
+        /* What is missing here may yet follow. */
+        JsonCursor top = {.object = root, .index = -1};
+        loading->report = start_report(&top);
+        weir_error_free(top.error);
+    }
+
+    const List *list = lists;
+    while (list < lists + G_N_ELEMENTS(lists) && !g_str_equal(list->key, key))
+        list++;
+    if (list == lists + G_N_ELEMENTS(lists)) {
+        leave_out(loading, NULL, key);
+        return;
+    }
+
+    JsonCursor *entry = &loading->entry;
+    entry->within = list->key;
+    entry->index = (gssize)index;
+    entry->object = object;
+    if (!json_object_is_type(object, json_type_object))
+        field_fail(entry, NULL, "expected an object");
+    if (!entry->error)
+        list->read_entry(entry, loading->report);
+    leave_out_unknown(loading, list->key, object, list->fields);
 }
 
 /* The model promises printable sentences, which a file need not hold. The escapes that are there
@@ -185,41 +271,79 @@ static void check_format(JsonCursor *cursor)
                    REPORT_FORMAT);
 }
 
-static WeirReport *read_report(JsonCursor *cursor)
+static void finish_report(JsonCursor *top, WeirReport *report)
 {
-    check_format(cursor);
-
-    g_auto(GStrv) command = field_strings(cursor, "command");
-    g_autofree char *cwd = field_string(cursor, "cwd");
-    WeirReport *report = report_new((const char *const *)command, cwd);
     WeirOutcome *outcome = report_outcome(report);
 
-    read_exit(cursor, outcome);
-    read_incomplete(cursor, report);
-    read_entries(cursor, "processes", report, read_process);
-    read_entries(cursor, "accesses", report, read_access);
-    read_entries(cursor, "connections", report, read_connection);
-    if (field_present(cursor, "wall_ms"))
-        outcome->wall_ms = field_ms(cursor, "wall_ms");
+    read_exit(top, outcome);
+    read_incomplete(top, report);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        field_of_type(top, lists[i].key, json_type_array);
+    if (field_present(top, "wall_ms"))
+        outcome->wall_ms = field_ms(top, "wall_ms");
     else if (weir_report_process_count(report) > 0)
         outcome->wall_ms = weir_report_process(report, 0)->wall_ms;
     report_seal(report);
-    return report;
+}
+
+static bool start_alike(const WeirReport *one, const WeirReport *other)
+{
+    const WeirOutcome *a = weir_report_outcome(one);
+    const WeirOutcome *b = weir_report_outcome(other);
+
+    return g_strv_equal(a->command, b->command) && g_str_equal(a->cwd, b->cwd);
+}
+
+/* A fault at the top level comes before one in a list, which a newer format would explain. */
+static WeirError *read_report(const char *path, const char *text, Loading *loading)
+{
+    const JsonLists handed = {list_keys, take_entry, loading};
+    JsonCursor top = {.path = path, .index = -1};
+    g_autoptr(json_object) root = top.object = json_file_parse(path, text, &handed, &top.error);
+    if (!root)
+        return top.error;
+
+    check_format(&top);
+    g_autoptr(WeirReport) empty = start_report(&top);
+    if (top.error || loading->entry.error)
+        return top.error ? top.error : g_steal_pointer(&loading->entry.error);
+
+    /* A report cannot change its command, so lists that came before that are read again. */
+    if (!loading->report || !start_alike(loading->report, empty)) {
+        weir_report_free(loading->report);
+        loading->report = g_steal_pointer(&empty);
+        json_object_put(json_file_parse(path, text, &handed, NULL));
+    }
+    leave_out_unknown(loading, NULL, root, top_fields);
+    finish_report(&top, loading->report);
+    return top.error;
+}
+
+WeirReport *load_report(const char *path, GString *left_out, WeirError **error)
+{
+    g_autofree char *text = json_file_read(path, error);
+    if (!text)
+        return NULL;
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    Loading loading = {.entry.path = path, .left_out = names};
+    g_autoptr(WeirError) fault = read_report(path, text, &loading);
+    g_autoptr(WeirReport) report = loading.report;
+    weir_error_free(loading.entry.error);
+    if (fault) {
+        if (error)
+            *error = g_steal_pointer(&fault);
+        return NULL;
+    }
+    for (guint i = 0; i < names->len; i++)
+        g_string_append_printf(left_out, "%s%s", i ? ", " : "",
+                               i < MAX_LEFT_OUT ? (char *)names->pdata[i] : "...");
+    return g_steal_pointer(&report);
 }
 
 WeirReport *weir_report_load(const char *path, WeirError **error)
 {
-    g_autoptr(json_object) root = json_file_read(path, error);
-    if (!root)
-        return NULL;
+    g_autoptr(GString) left_out = g_string_new(NULL);
 
-    JsonCursor cursor = {.path = path, .object = root, .index = -1};
-    g_autoptr(WeirReport) report = read_report(&cursor);
-    if (!cursor.error)
-        return g_steal_pointer(&report);
-    if (error)
-        *error = cursor.error;
-    else
-        weir_error_free(cursor.error);
-    return NULL;
+    return load_report(path, left_out, error);
 }

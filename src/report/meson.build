@@ -3,6 +3,7 @@ report_sources = files(
   'error.c',
   'fold.c',
   'footprint.c',
+  'json_fields.c',
   'json_file.c',
   'json_write.c',
   'layout.c',

@@ -66,15 +66,29 @@ bool weir_report_save(const WeirReport *report, const char *path, WeirError **er
     return save_report(report, path, NULL, error);
 }
 
+/* Compilers put the first prerequisite on the targets' line, and weir never does. */
+static bool opens_a_depfile(const char *line)
+{
+    return g_str_has_suffix(line, ": \\\n") || g_str_has_suffix(line, ":\n");
+}
+
 bool save_holds_report(const char *path)
 {
     FILE *stream = fopen(path, "re");
     if (!stream)
         return false;
 
-    char start[64];
-    start[fread(start, 1, sizeof start - 1, stream)] = '\0';
+    bool holds;
+    if (save_form(path) == FORM_DEPFILE) {
+        g_autofree char *line = NULL;
+        size_t size = 0;
+        holds = getline(&line, &size, stream) < 0 || opens_a_depfile(line);
+    } else {
+        char start[64];
+        start[fread(start, 1, sizeof start - 1, stream)] = '\0';
+        holds = g_str_has_prefix(start, TEXT_OPENING) ||
+                (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
+    }
     fclose(stream);
-    return g_str_has_prefix(start, TEXT_OPENING) ||
-           (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
+    return holds;
 }

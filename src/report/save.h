@@ -19,5 +19,5 @@ bool save_check(const char *path, WeirError **error);
 bool save_report(const WeirReport *report, const char *path, const char *const *targets,
                  WeirError **error);
 
-/* Whether the regular file at path begins as weir's JSON and text reports do. */
+/* Whether the regular file at path begins as weir's reports do. */
 bool save_holds_report(const char *path);
