@@ -232,7 +232,9 @@ void weir_spec_exclude(WeirSpec *spec, const char *path);
  * not observed, waited for or killed. Nor are its descendants. */
 void weir_spec_spare(WeirSpec *spec, const char *name, const char *text, bool ignore_case);
 /* For wrappers that a shell runs as a job: when the command stops, the calling process is sent the
- * same signal (with si_code SI_QUEUE), and SIGCONT when it goes on. Default: false. */
+ * same signal, and SIGCONT when it goes on. A caller that should stop only then blocks SIGTSTP,
+ * SIGTTIN and SIGTTOU once the run has started; the library lets that one through. Default: false.
+ */
 void weir_spec_set_job_control(WeirSpec *spec, bool mirror);
 /* The weir-supervisor program. Default: beside the shared library, else where it was installed. */
 void weir_spec_set_supervisor(WeirSpec *spec, const char *path);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "sandbox/inherited.h"
 
 static const struct {
     const char *name;
@@ -29,6 +30,7 @@ static void print_help(void)
 
 int main(int argc, char **argv)
 {
+    inherited_reserve_streams();
     if (argc < 2)
         return cli_misuse(NULL, "no command given");
 

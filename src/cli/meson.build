@@ -1,4 +1,5 @@
 cli_sources = files(
+  'attend.c',
   'cli.c',
   'main.c',
   'outputs.c',

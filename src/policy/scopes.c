@@ -5,14 +5,16 @@
 
 struct Scopes {
     GHashTable *children; /* by name; NULL in a leaf */
+    unsigned inherited;   /* at the root only */
     unsigned keep;
     unsigned grant;
 };
 
-Scopes *scopes_new(void)
+Scopes *scopes_new(unsigned inherited)
 {
     Scopes *node = g_new0(Scopes, 1);
 
+    node->inherited = inherited;
     node->keep = ~0U;
     return node;
 }
@@ -33,7 +35,7 @@ static Scopes *make_child(Scopes *node, const char *name)
 
     Scopes *child = g_hash_table_lookup(node->children, name);
     if (!child) {
-        child = scopes_new();
+        child = scopes_new(0);
         g_hash_table_insert(node->children, g_strdup(name), child);
     }
     return child;
@@ -69,7 +71,7 @@ static const Scopes *descend(const Scopes *node, const char **path)
 
 unsigned scopes_look_up(const Scopes *scopes, const char *path)
 {
-    unsigned bits = 0;
+    unsigned bits = scopes->inherited;
 
     for (const Scopes *node = scopes; node; node = descend(node, &path))
         bits = (bits & node->keep) | node->grant;

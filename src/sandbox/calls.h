@@ -7,6 +7,9 @@
 
 typedef enum { ABI_X86_64, ABI_I386, ABI_COUNT } Abi;
 
+/* Results that the kernel shows only to a tracer, and turns into a restart or EINTR. */
+enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514 };
+
 enum {
     CALL_ABSENT = -1,
     LAST_KNOWN_CALL = 469, /* both ABIs number their newer calls alike */
@@ -57,6 +60,13 @@ enum {
     ARG_MESSAGES = 'V', /* their number comes next */
 };
 
+/* Whether a signal can make the call fail with EINTR even without weir. */
+typedef enum {
+    BLOCKS_NEVER,
+    BLOCKS_ON_SPECIAL, /* only if its file is a FIFO, a socket or a device */
+    BLOCKS_ON_ANY,
+} Blocks;
+
 typedef enum {
     TRAP_ALWAYS,
     TRAP_IF_SET,    /* the argument is a pointer that is not NULL */
@@ -77,7 +87,7 @@ typedef struct {
     const char *signature;
     uint32_t no_follow; /* the bit of ARG_OWN_FLAGS that keeps a last link unfollowed */
     bool path_optional; /* an empty or NULL path means ARG_DIRECTORY itself, without a flag */
-    bool may_block;     /* so a signal can make it fail with EINTR even without weir */
+    Blocks blocks;
     TrapCondition trap;
 } CallInfo;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/uio.h>
 #include <sys/user.h>
+#include <unistd.h>
 
 enum { USUAL_STRING_BYTES = 256 };
 
@@ -17,6 +18,13 @@ int memory_read(pid_t tid, uint64_t address, void *buffer, size_t size)
     if (length < 0)
         return errno == EFAULT || errno == ESRCH ? errno : EPERM;
     return (size_t)length == size ? 0 : EFAULT;
+}
+
+bool memory_is_supported(void)
+{
+    char byte = 0;
+
+    return memory_read(getpid(), (uintptr_t)&byte, &byte, sizeof byte) == 0;
 }
 
 int memory_read_string(pid_t tid, uint64_t address, char *buffer, size_t size)

@@ -2,8 +2,12 @@
  * itself unreadable, and the others are what the kernel will tell the task itself. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* Leaves errno set if not. */
+bool memory_is_supported(void);
 
 int memory_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 

@@ -1,10 +1,28 @@
-client_sources = files('dispositions.c', 'run.c', 'spawn.c', 'spec.c')
+client_sources = files('dispositions.c', 'inherited.c', 'run.c', 'spawn.c', 'spec.c')
 supervisor_sources = files(
   'calls.c',
+  'dispatch.c',
+  'exec.c',
+  'files.c',
   'filter.c',
+  'image.c',
+  'interrupts.c',
+  'launch.c',
+  'listener.c',
   'memory.c',
+  'operands.c',
   'outbox.c',
   'procfs.c',
+  'recorder.c',
+  'relay.c',
+  'rename.c',
   'resolve.c',
+  'sockets.c',
+  'supervisor.c',
+  'touch.c',
+  'tracer.c',
+  'tree.c',
+  'untraced.c',
+  'usage.c',
 )
 supervisor_main = files('main.c')

@@ -15,6 +15,7 @@ struct Outbox {
     GByteArray *draft;
     GQueue waiting;        /* of WireHeader, each followed by its message */
     GHashTable *mergeable; /* those of them that only count */
+    GHashTable *sentences; /* each is sent once */
     GByteArray *sending;
     gint64 due;
 };
@@ -45,6 +46,7 @@ Outbox *outbox_new(int socket)
     outbox->socket = socket;
     outbox->draft = g_byte_array_new();
     outbox->mergeable = g_hash_table_new(hash_message, same_message);
+    outbox->sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     outbox->sending = g_byte_array_new();
     outbox->due = G_MAXINT64;
     return outbox;
@@ -55,6 +57,7 @@ void outbox_free(Outbox *outbox)
     g_byte_array_unref(outbox->draft);
     g_queue_clear_full(&outbox->waiting, g_free);
     g_hash_table_unref(outbox->mergeable);
+    g_hash_table_unref(outbox->sentences);
     g_byte_array_unref(outbox->sending);
     g_free(outbox);
 }
@@ -138,9 +141,18 @@ void outbox_connection(Outbox *outbox, const WeirConnection *connection)
 
 void outbox_incomplete(Outbox *outbox, const char *sentence)
 {
+    if (!g_hash_table_add(outbox->sentences, g_strdup(sentence)))
+        return;
     begin(outbox, WIRE_INCOMPLETE, NULL, 0);
     add_string(outbox, sentence);
     post(outbox);
+}
+
+void outbox_stopped(Outbox *outbox)
+{
+    begin(outbox, WIRE_STOPPED, NULL, 0);
+    post(outbox);
+    outbox_hurry(outbox);
 }
 
 void outbox_failure(Outbox *outbox, const WeirError *error)

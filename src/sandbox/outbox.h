@@ -17,6 +17,7 @@ void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process);
 void outbox_access(Outbox *outbox, const WeirAccess *access);
 void outbox_connection(Outbox *outbox, const WeirConnection *connection);
 void outbox_incomplete(Outbox *outbox, const char *sentence);
+void outbox_stopped(Outbox *outbox);
 void outbox_failure(Outbox *outbox, const WeirError *error);
 void outbox_outcome(Outbox *outbox, const WireOutcome *outcome);
 

@@ -37,6 +37,13 @@ static int open_path(int directory, const char *path, int flags, uint64_t restri
     return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
 }
 
+bool resolve_is_supported(void)
+{
+    AUTO_CLOSE int root = open_path(AT_FDCWD, "/", 0, 0);
+
+    return root >= 0;
+}
+
 /* Appends components as text, taking ".." to be the parent. */
 static void append_components(Walk *walk, const char *text, const char *end)
 {

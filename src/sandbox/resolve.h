@@ -51,6 +51,9 @@ typedef struct {
         .at = -1                                                                                   \
     }
 
+/* Leaves errno set if not. */
+bool resolve_is_supported(void);
+
 void resolve(const View *view, const Lookup *lookup, Resolved *resolved);
 
 /* An O_PATH descriptor of the object. */

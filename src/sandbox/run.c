@@ -151,6 +151,20 @@ static void take_outcome(WeirRun *run, const WireOutcome *body)
     end_run(run);
 }
 
+/* The signal is pending, unless a SIGCONT has since cancelled it: so this cannot come too late. */
+static void stop_with_command(void)
+{
+    sigset_t stops;
+    sigset_t before;
+
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTSTP);
+    sigaddset(&stops, SIGTTIN);
+    sigaddset(&stops, SIGTTOU);
+    pthread_sigmask(SIG_UNBLOCK, &stops, &before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static void take_message(WeirRun *run, const WireHeader *header)
 {
     const void *body = header + 1;
@@ -174,6 +188,9 @@ static void take_message(WeirRun *run, const WireHeader *header)
         break;
     case WIRE_INCOMPLETE:
         take_incomplete(run, body);
+        break;
+    case WIRE_STOPPED:
+        stop_with_command();
         break;
     case WIRE_FAILED:
         take_failure(run, body);

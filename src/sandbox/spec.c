@@ -117,6 +117,12 @@ void weir_spec_on_event(WeirSpec *spec, WeirEventHandler *handler, void *data)
     spec->handler_data = data;
 }
 
+void spec_keep_signal_mask(WeirSpec *spec)
+{
+    spec->blocked_signals = dispositions_blocked();
+    spec->mask_is_kept = true;
+}
+
 static bool is_duration(double seconds)
 {
     return seconds >= 0 && seconds <= MOST_SECONDS;
@@ -166,7 +172,8 @@ GVariant *spec_encode(const WeirSpec *spec)
         "(^aay^aay^ay@aay@a(ayayb)ddbbbitt)", spec->argv, inherited ? inherited : spec->environment,
         spec->directory, excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
         spec->inherit_descriptors, spec->report_children, spec->job_control, getpid(),
-        dispositions_blocked(), dispositions_ignored()));
+        spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked(),
+        dispositions_ignored()));
 }
 
 WeirSpec *spec_decode(GBytes *bytes)

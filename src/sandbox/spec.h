@@ -29,6 +29,7 @@ struct WeirSpec {
     char *supervisor;
     WeirEventHandler *handler;
     void *handler_data;
+    bool mask_is_kept;
 
     /* These describe the caller, and are set by spec_decode. */
     pid_t host;
@@ -37,6 +38,9 @@ struct WeirSpec {
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirSpec, weir_spec_free)
+
+/* Gives the command the caller's signal mask as it is now, and not as it is at the start. */
+void spec_keep_signal_mask(WeirSpec *spec);
 
 bool spec_check(const WeirSpec *spec, WeirError **error);
 

@@ -23,6 +23,7 @@ typedef enum {
     WIRE_ACCESS,     /* WireAccess; path, other path, operation */
     WIRE_CONNECTION, /* WireConnection; address */
     WIRE_INCOMPLETE, /* no body; a sentence */
+    WIRE_STOPPED,    /* no body: the command has stopped, and the host has been sent its signal */
     WIRE_FAILED,     /* WireFailure; path, message. Nothing follows. */
     WIRE_FINISHED,   /* WireOutcome. Nothing follows. */
 } WireKind;

@@ -1,0 +1,198 @@
+#include "cli/attend.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "config.h"
+#include "report/error.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/inherited.h"
+#include "sandbox/spec.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirRun, weir_run_free)
+
+enum { PATIENCE_MS = 1000, SURVIVORS_NAMED = 3 };
+
+static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+typedef struct {
+    WeirRun *run;
+    Outputs *outputs;
+    int ending_signal; /* the first that another process sent to end the run */
+    gint64 patience_ends;
+    bool out_of_patience;
+} Attendance;
+
+/* In the build directory it is beside weir; an installed tree may have been moved as a whole. */
+static void use_own_supervisor(WeirSpec *spec)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *directory = self ? g_path_get_dirname(self) : NULL;
+    const char *places[] = {".", LIBDIR_FROM_BINDIR};
+
+    for (size_t i = 0; directory && i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_build_filename(directory, places[i], SUPERVISOR_NAME, NULL);
+        if (access(path, F_OK) == 0) {
+            weir_spec_set_supervisor(spec, path);
+            return;
+        }
+    }
+}
+
+/* Blocks the signals that weir passes on, and returns a descriptor from which to read them. */
+static int catch_signals(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
+        sigaddset(&set, forwarded[i]);
+    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(stopping); i++)
+        sigaddset(&set, stopping[i]);
+    /* A reader of stderr that has left is no reason to lose the command's status. */
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return fd;
+}
+
+static bool asks_to_end(const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    struct sigaction action;
+
+    /* A Ctrl-C may be routine for the command, and under nohup so is a hang-up. */
+    sigaction(number, NULL, &action);
+    return (number == SIGINT || number == SIGTERM || number == SIGHUP) &&
+           info->ssi_code != SI_KERNEL && action.sa_handler != SIG_IGN;
+}
+
+static void take_signal(Attendance *self, const struct signalfd_siginfo *info)
+{
+    bool ends = asks_to_end(info);
+
+    if (ends && self->out_of_patience && info->ssi_signo != SIGHUP) {
+        weir_run_cancel(self->run);
+        return;
+    }
+    weir_run_signal(self->run, (int)info->ssi_signo);
+    if (ends && !self->ending_signal) {
+        self->ending_signal = (int)info->ssi_signo;
+        self->patience_ends = g_get_monotonic_time() + PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
+    }
+}
+
+/* Whoever sent the signal may follow it with SIGKILL, so the report is saved while it can be. */
+static void lose_patience(Attendance *self)
+{
+    self->out_of_patience = true;
+    if (outputs_are_files(self->outputs))
+        outputs_write(self->outputs, weir_run_report(self->run), stderr);
+    cli_say("the command is still running after SIG%s%s; another SIGTERM or SIGINT kills it",
+            sigabbrev_np(self->ending_signal),
+            outputs_are_files(self->outputs) ? ", so the report so far is written" : "");
+}
+
+static int patience_left_ms(const Attendance *self)
+{
+    if (!self->ending_signal || self->out_of_patience)
+        return -1;
+    return (int)MAX((self->patience_ends - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND, 0);
+}
+
+static void attend_to_end(Attendance *self, int signals)
+{
+    struct pollfd sources[] = {{weir_run_descriptor(self->run), POLLIN, 0}, {signals, POLLIN, 0}};
+    struct signalfd_siginfo info;
+
+    while (!weir_run_poll(self->run)) {
+        if (patience_left_ms(self) == 0)
+            lose_patience(self);
+        if (poll(sources, G_N_ELEMENTS(sources), patience_left_ms(self)) > 0 &&
+            sources[1].revents && read(signals, &info, sizeof info) == sizeof info)
+            take_signal(self, &info);
+    }
+}
+
+static void mention_survivors(const WeirReport *report)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t count = 0;
+    const WeirProcess *process;
+
+    for (size_t i = 0; (process = weir_report_process(report, i)); i++) {
+        if (process->survivor != WEIR_SURVIVOR_KILLED || ++count > SURVIVORS_NAMED)
+            continue;
+        g_autofree char *name =
+            weir_printable(basename(process->script ? process->script : process->path));
+        g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
+    }
+    if (count > 0)
+        cli_say("killed %zu %s that outlived the command: %s%s (see --grace and --spare)", count,
+                count == 1 ? "process" : "processes", names->str,
+                count > SURVIVORS_NAMED ? ", ..." : "");
+}
+
+/* What the summary would have said that a user must not miss. */
+static void mention_warnings(const WeirReport *report)
+{
+    const char *sentence;
+
+    if (weir_report_outcome(report)->limit == WEIR_LIMIT_TIME)
+        cli_say("the command ran out of time, and was killed");
+    mention_survivors(report);
+    for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++)
+        cli_say("incomplete: %s", sentence);
+}
+
+static int status_of(const WeirOutcome *outcome)
+{
+    if (outcome->limit == WEIR_LIMIT_TIME)
+        return STATUS_TIME_OUT;
+    return outcome->exit.value + (outcome->exit.kind == WEIR_EXIT_SIGNAL ? STATUS_SIGNAL_BASE : 0);
+}
+
+static int fail_to_start(const WeirError *error)
+{
+    int status = cli_fail(error);
+
+    if (error->step != WEIR_STEP_EXECUTE)
+        return status;
+    return error->number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+int attend(WeirSpec *spec, Outputs *outputs)
+{
+    g_autoptr(WeirError) error = NULL;
+
+    spec_keep_signal_mask(spec);
+    AUTO_CLOSE int signals = catch_signals();
+    use_own_supervisor(spec);
+    weir_spec_set_inherit_descriptors(spec, true);
+    weir_spec_set_job_control(spec, true);
+
+    g_autoptr(WeirRun) run = weir_run_start(spec, &error);
+    if (!run)
+        return fail_to_start(error);
+    inherited_drop_others();
+    inherited_drop_stream(STDIN_FILENO);
+    inherited_drop_stream(STDOUT_FILENO);
+
+    attend_to_end(&(Attendance){.run = run, .outputs = outputs}, signals);
+    bool supervised = weir_run_wait(run, &error);
+    const WeirReport *report = weir_run_report(run);
+    bool written = outputs_write(outputs, report, stderr);
+    if (!supervised)
+        return cli_fail(error);
+    if (outputs_are_files(outputs))
+        mention_warnings(report);
+    return written ? status_of(weir_report_outcome(report)) : STATUS_WEIR_FAILED;
+}

@@ -1,0 +1,130 @@
+#include "sandbox/exec.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/xattr.h>
+
+#include "sandbox/descriptor.h"
+#include "sandbox/procfs.h"
+#include "sandbox/touch.h"
+
+/* The kernel's own limits. */
+enum { HEAD_BYTES = 256, MOST_INTERPRETERS = 5 };
+
+typedef union {
+    char text[HEAD_BYTES + 1];
+    Elf32_Ehdr elf32;
+    Elf64_Ehdr elf64;
+} Head;
+
+static char *script_interpreter(const Head *head)
+{
+    const char *name = head->text + 2 + strspn(head->text + 2, " \t");
+
+    return g_strndup(name, strcspn(name, " \t\n"));
+}
+
+static bool read_segment_header(int fd, const Head *head, unsigned index, Elf64_Phdr *header)
+{
+    if (head->text[EI_CLASS] == ELFCLASS64)
+        return pread(fd, header, sizeof *header,
+                     (off_t)(head->elf64.e_phoff + index * sizeof *header)) == sizeof *header;
+
+    Elf32_Phdr narrow;
+    if (pread(fd, &narrow, sizeof narrow, (off_t)(head->elf32.e_phoff + index * sizeof narrow)) !=
+        sizeof narrow)
+        return false;
+    *header = (Elf64_Phdr){
+        .p_type = narrow.p_type, .p_offset = narrow.p_offset, .p_filesz = narrow.p_filesz};
+    return true;
+}
+
+static char *elf_loader(int fd, const Head *head)
+{
+    unsigned count = head->text[EI_CLASS] == ELFCLASS64 ? head->elf64.e_phnum : head->elf32.e_phnum;
+    Elf64_Phdr header;
+    char path[PATH_MAX];
+
+    for (unsigned i = 0; i < count && read_segment_header(fd, head, i, &header); i++) {
+        if (header.p_type != PT_INTERP)
+            continue;
+        ssize_t length = pread(fd, path, MIN(header.p_filesz, sizeof path), (off_t)header.p_offset);
+        return length > 0 ? g_strndup(path, length) : NULL;
+    }
+    return NULL;
+}
+
+/* A status field such as Uid lists the real id, then the effective one. */
+static uint64_t effective_id(const GString *status, const char *key)
+{
+    char *rest = (char *)procfs_field(status, key);
+
+    if (!rest)
+        return 0;
+    g_ascii_strtoull(rest, &rest, 10);
+    return g_ascii_strtoull(rest, NULL, 10);
+}
+
+static bool would_gain_privilege(pid_t tid, int fd, const struct stat *file)
+{
+    bool sets_user = file->st_mode & S_ISUID;
+    bool sets_group = file->st_mode & S_ISGID && file->st_mode & S_IXGRP;
+    bool has_capabilities = fgetxattr(fd, "security.capability", NULL, 0) > 0;
+    if (!sets_user && !sets_group && !has_capabilities)
+        return false;
+
+    g_autoptr(GString) status = procfs_read(tid, "status");
+    uint64_t user = effective_id(status, "Uid");
+    if (sets_user && file->st_uid != user)
+        return true;
+    return user != 0 &&
+           (has_capabilities || (sets_group && file->st_gid != effective_id(status, "Gid")));
+}
+
+static bool is_runnable(const Resolved *file)
+{
+    return S_ISREG(file->status.st_mode) && file->status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+}
+
+static bool resolve_helper(const Call *call, const char *path, Resolved *helper)
+{
+    return path && *path &&
+           touch_resolve(call, &(Lookup){.directory = AT_FDCWD, .path = path}, helper);
+}
+
+static void observe_program(const Call *call, const Resolved *file, int depth)
+{
+    NextImage *next = &call->task->next;
+
+    touch_object(call, file, WEIR_ACCESS_EXECUTE);
+    if (!is_runnable(file) || depth > MOST_INTERPRETERS)
+        return;
+    g_free(next->path);
+    next->path = g_strdup(file->path->str);
+
+    AUTO_CLOSE int pin = resolved_pin(file);
+    AUTO_CLOSE int fd = procfs_reopen(pin, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    Head head = {0};
+    bool is_script = pread(fd, head.text, HEAD_BYTES, 0) > 0 && g_str_has_prefix(head.text, "#!");
+    g_auto(Resolved) helper = RESOLVED_INIT;
+
+    if (is_script) {
+        g_autofree char *interpreter = script_interpreter(&head);
+        if (!next->script)
+            next->script = g_strdup(file->path->str);
+        if (resolve_helper(call, interpreter, &helper))
+            observe_program(call, &helper, depth + 1);
+        return;
+    }
+
+    g_autofree char *loader = g_str_has_prefix(head.text, ELFMAG) ? elf_loader(fd, &head) : NULL;
+    if (resolve_helper(call, loader, &helper))
+        touch_object(call, &helper, WEIR_ACCESS_EXECUTE);
+    next->privileged = would_gain_privilege(call->task->tid, fd, &file->status);
+}
+
+void exec_observe(const Call *call, const char *spelling, const Resolved *file)
+{
+    call->task->next.name = g_strdup(basename(spelling));
+    observe_program(call, file, 0);
+}

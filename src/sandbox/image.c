@@ -1,0 +1,84 @@
+#include "sandbox/image.h"
+
+#include <string.h>
+
+#include "sandbox/procfs.h"
+#include "sandbox/spec.h"
+
+Image *image_of_command(char **argv)
+{
+    Image *image = g_rc_box_new0(Image);
+
+    image->path = g_strdup(argv[0]);
+    image->argv = g_strdupv(argv);
+    return image;
+}
+
+static char **read_arguments(pid_t tid)
+{
+    g_autoptr(GString) line = procfs_read(tid, "cmdline");
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+
+    for (size_t at = 0; line && at < line->len; at += strlen(line->str + at) + 1)
+        g_strv_builder_add(arguments, line->str + at);
+    return g_strv_builder_end(arguments);
+}
+
+Image *image_read(pid_t tid, const NextImage *next)
+{
+    Image *image = g_rc_box_new0(Image);
+
+    image->argv = read_arguments(tid);
+    image->script = g_strdup(next->script);
+    image->path = procfs_read_link(tid, "exe");
+    if (!image->path)
+        image->path = g_strdup(next->path ? next->path : image->argv[0] ? image->argv[0] : "?");
+    return image;
+}
+
+static void clear_image(void *data)
+{
+    Image *image = data;
+
+    g_free(image->path);
+    g_free(image->script);
+    g_strfreev(image->argv);
+}
+
+void image_release(Image *image)
+{
+    g_rc_box_release_full(image, clear_image);
+}
+
+bool image_equal(const Image *a, const Image *b)
+{
+    return g_str_equal(a->path, b->path) &&
+           g_strv_equal((const char *const *)a->argv, (const char *const *)b->argv);
+}
+
+/* A name with a slash in it stands for that whole path. */
+static bool is_called(const char *path, const char *name)
+{
+    return path && (g_str_equal(path, name) || g_str_equal(basename(path), name));
+}
+
+static bool matches(const Process *process, const SpareRule *rule)
+{
+    const Image *image = process->image;
+
+    if (!is_called(image->path, rule->name) && !is_called(image->script, rule->name) &&
+        !is_called(process->exec_name, rule->name))
+        return false;
+
+    g_autofree char *line = g_strjoinv(" ", image->argv);
+    return (rule->ignore_case ? strcasestr : strstr)(line, rule->text) != NULL;
+}
+
+bool image_is_spared(const Process *process, const GPtrArray *rules)
+{
+    for (guint i = 0; i < rules->len; i++) {
+        if (matches(process, rules->pdata[i]))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,139 @@
+#include "sandbox/launch.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "report/error.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/dispositions.h"
+#include "sandbox/filter.h"
+#include "sandbox/listener.h"
+#include "sandbox/tracer.h"
+
+enum { STATUS_NOT_EXECUTED = 127 };
+
+/* Returns the listener, or an errno negated. */
+static int install_filter(const GArray *code)
+{
+    struct sock_fprog program = {code->len, (struct sock_filter *)code->data};
+    /* Without SPEC_ALLOW some kernels would slow the command with mitigations it has not bare. */
+    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return -errno;
+    long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                            flags | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
+    if (listener < 0 && errno == EINVAL) /* before Linux 5.19 */
+        listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    return listener < 0 ? -errno : (int)listener;
+}
+
+/* send and recv, because write and read would count as the command's. */
+static void tell(int channel, int number)
+{
+    send(channel, &number, sizeof number, MSG_NOSIGNAL);
+}
+
+static _Noreturn void become_command(const WeirSpec *spec, const GArray *filter, int channel,
+                                     pid_t supervisor)
+{
+    int go = 0;
+
+    /* Until it is traced. Its exit would be trapped, so a signal is its only way out. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor)
+        _exit(STATUS_NOT_EXECUTED);
+    tell(channel, install_filter(filter));
+    recv(channel, &go, sizeof go, 0);
+    prctl(PR_SET_PDEATHSIG, 0);
+
+    dispositions_apply(spec->blocked_signals, spec->ignored_signals);
+    environ = spec->environment;
+    execvp(spec->argv[0], spec->argv);
+    tell(channel, errno);
+    _exit(STATUS_NOT_EXECUTED);
+}
+
+static bool explain_filter_failure(int number, WeirError **error)
+{
+    if (number == EBUSY)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, number,
+                         "another supervisor (weir itself, WSL or a container's) already listens "
+                         "to this process's system calls, and seccomp allows only one");
+    return error_set(error, WEIR_STEP_SET_UP, NULL, number,
+                     "the kernel or the container does not allow a seccomp filter with a "
+                     "listener, which weir needs to see system calls");
+}
+
+static bool take_control(Launched *launched, int pidfd, WeirError **error)
+{
+    struct pollfd news[] = {{launched->channel, POLLIN, 0}, {pidfd, POLLIN, 0}};
+    int listener = 0;
+
+    TEMP_FAILURE_RETRY(poll(news, G_N_ELEMENTS(news), -1));
+    if (recv(launched->channel, &listener, sizeof listener, MSG_DONTWAIT) < 0)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, 0,
+                         "the command's process was killed as it installed its seccomp filter");
+    if (listener < 0)
+        return explain_filter_failure(-listener, error);
+    launched->listener = listener;
+    listener_tune(listener);
+
+    int failure = tracer_seize(launched->pid);
+    if (failure)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, failure,
+                         "cannot use ptrace, which weir needs to follow processes; a debugger, the "
+                         "container or kernel.yama.ptrace_scope is in the way");
+    tell(launched->channel, 0);
+    return true;
+}
+
+bool launch(const WeirSpec *spec, Launched *launched, WeirError **error)
+{
+    g_autoptr(GArray) filter = filter_build();
+    pid_t supervisor = getpid();
+    AUTO_CLOSE int pidfd = -1;
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make a socket pair");
+
+    /* With one descriptor table, the listener needs no sendmsg, which the filter would trap. */
+    pid_t pid =
+        (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, NULL, 0);
+    if (pid == 0)
+        become_command(spec, filter, pair[1], supervisor);
+    if (pid < 0)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot start a process");
+
+    *launched = (Launched){.pid = pid, .listener = -1, .channel = pair[0]};
+    if (take_control(launched, pidfd, error))
+        return true;
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, __WALL);
+    return false;
+}
+
+bool launch_check_exec(const WeirSpec *spec, const Launched *launched, WeirError **error)
+{
+    const char *name = spec->argv[0];
+    int number = 0;
+
+    if (recv(launched->channel, &number, sizeof number, MSG_DONTWAIT) < 0)
+        return true;
+
+    bool is_path = strchr(name, '/') != NULL;
+    const char *what = "cannot execute";
+    if (number == ENOENT && !is_path)
+        what = "command not found";
+    else if (number == ENOENT && access(name, F_OK) == 0)
+        what = "cannot execute its interpreter or loader";
+    return error_set(error, WEIR_STEP_EXECUTE, name, number, "%s", what);
+}

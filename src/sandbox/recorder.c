@@ -1,0 +1,56 @@
+#include "sandbox/recorder.h"
+
+#include "report/printable.h"
+
+void record_process(const Recorder *recorder, WireKind kind, const Process *process)
+{
+    if (!process->reported)
+        return;
+
+    WeirProcess record = process->record;
+    record.path = process->image->path;
+    record.script = process->image->script;
+    record.argv = (const char *const *)process->image->argv;
+    outbox_process(recorder->outbox, kind, &record);
+}
+
+void record_access(const Recorder *recorder, const Process *process, WeirAccess access)
+{
+    if (!process->reported || !(scopes_look_up(recorder->scopes, access.path) & SCOPE_REPORT))
+        return;
+    access.process = process->record.id;
+    access.allowed = true;
+    outbox_access(recorder->outbox, &access);
+}
+
+void record_connection(const Recorder *recorder, const Process *process, WeirConnection connection)
+{
+    if (!process->reported)
+        return;
+    connection.process = process->record.id;
+    connection.allowed = true;
+    outbox_connection(recorder->outbox, &connection);
+}
+
+void record_gap(const Recorder *recorder, const Process *process, const char *rest, ...)
+{
+    if (!process->reported)
+        return;
+
+    g_autoptr(GString) sentence = g_string_new(NULL);
+    printable_append(sentence, process->image->path);
+    g_string_append_c(sentence, ' ');
+
+    va_list arguments;
+    va_start(arguments, rest);
+    g_string_append_vprintf(sentence, rest, arguments);
+    va_end(arguments);
+    outbox_incomplete(recorder->outbox, sentence->str);
+}
+
+void record_hidden(const Recorder *recorder, const Process *process)
+{
+    record_gap(recorder, process,
+               "is unreadable or not dumpable, so the paths and addresses that it used are "
+               "missing. Only root can see them.");
+}

@@ -1,0 +1,24 @@
+/* Decides what goes into the report, and words what is missing from it. */
+#pragma once
+
+#include "policy/scopes.h"
+#include "sandbox/outbox.h"
+#include "sandbox/task.h"
+
+typedef struct {
+    Outbox *outbox;
+    Scopes *scopes;
+} Recorder;
+
+void record_process(const Recorder *recorder, WireKind kind, const Process *process);
+
+/* These fill in the process and the verdict. */
+void record_access(const Recorder *recorder, const Process *process, WeirAccess access);
+void record_connection(const Recorder *recorder, const Process *process, WeirConnection connection);
+
+/* Adds a sentence to "incomplete": the program's path, then the rest, which must be printable. */
+void record_gap(const Recorder *recorder, const Process *process, const char *rest, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The gap left by a process whose memory or /proc entries are closed to weir. */
+void record_hidden(const Recorder *recorder, const Process *process);

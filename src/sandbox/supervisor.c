@@ -1,0 +1,294 @@
+#include "sandbox/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "report/error.h"
+#include "sandbox/descriptor.h"
+#include "sandbox/dispatch.h"
+#include "sandbox/inherited.h"
+#include "sandbox/launch.h"
+#include "sandbox/memory.h"
+#include "sandbox/procfs.h"
+#include "sandbox/relay.h"
+
+typedef enum {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_GRACE,     /* the command has ended, and others have not */
+    PHASE_REPORTING, /* the last message waits in the outbox */
+    PHASE_LINGERING, /* spared processes still need their calls answered */
+    PHASE_DONE,
+} Phase;
+
+typedef enum {
+    SOURCE_CALLS,
+    SOURCE_SIGNALS,
+    SOURCE_ORDERS,
+    SOURCE_HOST,
+    SOURCE_UNTRACED,
+    SOURCE_COUNT,
+} Source;
+
+typedef struct {
+    const WeirSpec *spec;
+    Recorder recorder;
+    Tree tree;
+    Launched launched;
+    Tracer tracer;
+    Relay relay;
+    struct pollfd sources[SOURCE_COUNT];
+    Phase phase;
+    gint64 deadline; /* for killing the tree */
+    WireOutcome outcome;
+} Supervisor;
+
+static gint64 seconds_from_now(double seconds)
+{
+    return g_get_monotonic_time() + (gint64)(seconds * G_TIME_SPAN_SECOND);
+}
+
+/* Both a link and what it leads to, since either may be what the user saw in a report. */
+static void exclude(Scopes *scopes, const char *path)
+{
+    View own = {getpid(), getpid(), false};
+    LastComponent ends[] = {LAST_FOLLOW, LAST_NAME};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        g_auto(Resolved) resolved = RESOLVED_INIT;
+        resolve(&own, &(Lookup){AT_FDCWD, path, .last = ends[i]}, &resolved);
+        if (resolved.naming == NAMED)
+            scopes_add(scopes, resolved.path->str, ~SCOPE_REPORT, 0);
+    }
+}
+
+/* Each of these would otherwise surface in the middle of the run, as paths that are missing. */
+static bool check_kernel(WeirError **error)
+{
+    const char *missing = resolve_is_supported() ? NULL : "openat2 (Linux 5.6)";
+
+    if (!missing && !memory_is_supported())
+        missing = "process_vm_readv";
+    return !missing || error_set(error, WEIR_STEP_SET_UP, NULL, errno,
+                                 "the kernel or the container does not allow %s, which weir needs "
+                                 "to tell what a call touches",
+                                 missing);
+}
+
+static bool start(Supervisor *self, WeirError **error)
+{
+    const WeirSpec *spec = self->spec;
+
+    if (!procfs_init(error) || !check_kernel(error) ||
+        !relay_init(&self->relay, &self->tracer, error))
+        return false;
+    if (*spec->directory && chdir(spec->directory) < 0)
+        return error_set(error, WEIR_STEP_SET_UP, spec->directory, errno,
+                         "cannot enter the directory");
+    for (guint i = 0; i < spec->excluded->len; i++)
+        exclude(self->recorder.scopes, spec->excluded->pdata[i]);
+    if (!spec->inherit_descriptors)
+        inherited_drop_others();
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!launch(spec, &self->launched, error))
+        return false;
+    tracer_init(&self->tracer, &self->tree, self->launched.listener);
+    tree_add_root(&self->tree, self->launched.pid);
+    if (spec->timeout > 0)
+        self->deadline = seconds_from_now(spec->timeout);
+
+    self->sources[SOURCE_CALLS].fd = self->launched.listener;
+    self->sources[SOURCE_SIGNALS].fd = self->relay.signals;
+    self->sources[SOURCE_HOST].fd = pidfd_open(spec->host, 0);
+    self->sources[SOURCE_UNTRACED].fd = self->tree.untraced_ends;
+    return true;
+}
+
+/* Gives up what was kept only for the command to inherit. */
+static void step_back(void)
+{
+    struct rlimit files;
+
+    inherited_drop_others();
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        inherited_drop_stream(stream);
+    if (chdir("/") == 0 && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* A debugger in the tree that stopped the supervisor would wait for it for ever. */
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+static void kill_tree(Supervisor *self)
+{
+    self->deadline = G_MAXINT64;
+    tree_kill(&self->tree);
+}
+
+static void take_orders(Supervisor *self)
+{
+    WireOrder order = 0;
+    ssize_t length = recv(self->sources[SOURCE_ORDERS].fd, &order, sizeof order, MSG_DONTWAIT);
+
+    if (length == 0 || (length < 0 && errno != EAGAIN)) {
+        self->phase = PHASE_DONE;
+    } else if (length < 0 || self->phase > PHASE_GRACE) {
+        return;
+    } else if (order != ORDER_CANCEL && self->tree.root) {
+        relay_forward(&self->relay, order);
+    } else if (order == ORDER_CANCEL || order == SIGINT || order == SIGTERM || order == SIGHUP ||
+               order == SIGQUIT || order == SIGKILL) {
+        self->outcome.cancelled |= self->tree.root && !self->tree.killing;
+        kill_tree(self);
+    }
+}
+
+static bool has_awaited(Supervisor *self)
+{
+    if (self->tree.awaited == 0 && tracer_drain(&self->tracer))
+        tree_adopt_orphans(&self->tree);
+    return self->tree.awaited > 0;
+}
+
+static void report_end(Supervisor *self)
+{
+    g_autoptr(WeirError) error = NULL;
+
+    self->outcome.exit = self->tree.root_exit;
+    self->outcome.wall_ms = tree_elapsed_ms(&self->tree);
+    if (self->tree.root_executed || launch_check_exec(self->spec, &self->launched, &error))
+        outbox_outcome(self->recorder.outbox, &self->outcome);
+    else
+        outbox_failure(self->recorder.outbox, error);
+    self->deadline = G_MAXINT64;
+}
+
+/* Leaves the host's job, and lets itself be ended like any other daemon. */
+static void linger(Supervisor *self)
+{
+    sigset_t only_children;
+
+    close_fd(&self->sources[SOURCE_ORDERS].fd);
+    close_fd(&self->sources[SOURCE_HOST].fd);
+    relay_read_signals(&self->relay);
+    setsid();
+    sigemptyset(&only_children);
+    sigaddset(&only_children, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &only_children, NULL);
+    tracer_drain(&self->tracer);
+}
+
+/* Moves through as many phases as have ended. */
+static void advance(Supervisor *self)
+{
+    Tree *tree = &self->tree;
+    Outbox *outbox = self->recorder.outbox;
+
+    if (self->phase == PHASE_STARTING && (tree->root_executed || !tree->root)) {
+        if (tree->root_executed) {
+            outbox_hurry(outbox);
+            outbox_send(outbox);
+            step_back();
+        }
+        self->phase = PHASE_RUNNING;
+    }
+    if (self->phase == PHASE_RUNNING && !tree->root) {
+        tree_spare_daemons(tree);
+        self->deadline = MIN(self->deadline, seconds_from_now(self->spec->grace));
+        self->phase = PHASE_GRACE;
+    }
+    if (self->deadline != G_MAXINT64 && g_get_monotonic_time() >= self->deadline) {
+        if (tree->root)
+            self->outcome.limit = WEIR_LIMIT_TIME;
+        kill_tree(self);
+    }
+    if (self->phase == PHASE_GRACE && !has_awaited(self)) {
+        report_end(self);
+        self->phase = PHASE_REPORTING;
+    }
+
+    relay_mirror_stop(&self->relay);
+    outbox_send(outbox);
+    if (self->phase == PHASE_REPORTING && outbox_is_empty(outbox)) {
+        if (tree->processes.length > 0)
+            linger(self);
+        self->phase = PHASE_LINGERING;
+    }
+    if (self->phase == PHASE_LINGERING && tree->processes.length == 0)
+        self->phase = PHASE_DONE;
+}
+
+/* poll rather than epoll, which would not pass on the listener's wish for the same processor. */
+static void wait_for_sources(Supervisor *self)
+{
+    const Outbox *outbox = self->recorder.outbox;
+    gint64 due = MIN(self->deadline, outbox_due(outbox));
+    int timeout = -1;
+
+    if (due != G_MAXINT64) {
+        gint64 left = MAX(due - g_get_monotonic_time(), 0) + G_TIME_SPAN_MILLISECOND - 1;
+        timeout = (int)MIN(left / G_TIME_SPAN_MILLISECOND, INT_MAX);
+    }
+    self->sources[SOURCE_ORDERS].events = outbox_is_stalled(outbox) ? POLLIN | POLLOUT : POLLIN;
+    TEMP_FAILURE_RETRY(poll(self->sources, SOURCE_COUNT, timeout));
+}
+
+static void serve_sources(Supervisor *self)
+{
+    struct pollfd *sources = self->sources;
+
+    if (sources[SOURCE_CALLS].revents & POLLIN)
+        dispatch_call(&self->tracer);
+    else if (sources[SOURCE_CALLS].revents)
+        sources[SOURCE_CALLS].fd = -1; /* no process has the filter any more */
+    if (sources[SOURCE_SIGNALS].revents) {
+        relay_read_signals(&self->relay);
+        tracer_drain(&self->tracer);
+    }
+    if (sources[SOURCE_UNTRACED].revents) {
+        tracer_drain(&self->tracer);
+        tree_end_untraced(&self->tree);
+    }
+    if (sources[SOURCE_ORDERS].revents & ~POLLOUT)
+        take_orders(self);
+    if (sources[SOURCE_HOST].revents)
+        self->phase = PHASE_DONE;
+}
+
+void supervise(const WeirSpec *spec, int socket)
+{
+    g_autoptr(WeirError) error = NULL;
+    Supervisor self = {
+        .spec = spec,
+        .recorder = {outbox_new(socket), scopes_new(SCOPE_REPORT)},
+        .deadline = G_MAXINT64,
+    };
+
+    for (int i = 0; i < SOURCE_COUNT; i++)
+        self.sources[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+    self.sources[SOURCE_ORDERS].fd = socket;
+    tree_init(&self.tree, spec, &self.recorder);
+
+    if (!start(&self, &error)) {
+        outbox_failure(self.recorder.outbox, error);
+        outbox_send(self.recorder.outbox);
+        self.phase = PHASE_DONE;
+    }
+    while (self.phase != PHASE_DONE) {
+        wait_for_sources(&self);
+        serve_sources(&self);
+        if (self.phase != PHASE_DONE)
+            advance(&self);
+    }
+
+    tracer_clear(&self.tracer);
+    tree_clear(&self.tree);
+    scopes_free(self.recorder.scopes);
+    outbox_free(self.recorder.outbox);
+}

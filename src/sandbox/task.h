@@ -1,0 +1,85 @@
+/* The supervisor's records of live threads and processes. tree.h makes and ends them. */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+#include <sys/types.h>
+
+#include "weir/weir.h"
+
+/* The program that a process runs, shared with the children that it forks. */
+typedef struct {
+    char *path;
+    char *script;
+    char **argv;
+} Image;
+
+/* What a thread's latest execve would start, until it is known whether it did. */
+typedef struct {
+    char *name; /* the last component, as the caller spelled it */
+    char *path;
+    char *script;
+    bool privileged; /* bare, it would gain a user, a group or capabilities */
+} NextImage;
+
+typedef struct {
+    uint64_t read_bytes;
+    uint64_t write_bytes;
+    uint64_t read_calls;
+    uint64_t write_calls;
+} Transfers;
+
+/* See interrupts.c. */
+typedef struct {
+    int blocking_call; /* the number of the last call let through, if that may block; else -1 */
+    GSList *held;      /* of siginfo_t: taken from the thread until it repeats its call */
+    GSList *returning; /* of siginfo_t: sent again, and not yet delivered */
+    bool decisive;     /* the next signal stop shows what the kernel made of the call */
+
+    /* The wait that an ignored signal last broke into. */
+    gint64 wait_deadline;
+    uint64_t wait_switches;
+} Interrupts;
+
+typedef struct {
+    WeirProcess record; /* the transfers are those of threads that have ended */
+    Image *image;
+    char *exec_name; /* NextImage's name; NULL until it has an image of its own */
+    GQueue tasks;
+    GList link; /* in the tree's list */
+    pid_t parent_pid;
+    bool reported;
+    bool spared;
+    bool outlived;   /* weir killed it when the grace period ended */
+    int stop_signal; /* while job control has it stopped */
+
+    /* The last bind, for a listen whose socket cannot be asked. */
+    int bound_socket;
+    char *bound_address;
+    WeirFamily bound_family;
+
+    /* These are set once weir does not trace all of its threads. */
+    int pidfd;
+    int tether[2];
+    pid_t executing_tid; /* its thread that last called execve */
+} Process;
+
+typedef struct {
+    pid_t tid;
+    Process *process;
+    GList link; /* in the process's list */
+    bool traced;
+    bool leaving;  /* to be let go at its next stop */
+    bool measured; /* transfers is final */
+    Transfers transfers;
+    NextImage next;
+    Interrupts interrupts;
+} Task;
+
+static inline void next_image_clear(NextImage *next)
+{
+    g_free(next->name);
+    g_free(next->path);
+    g_free(next->script);
+    *next = (NextImage){0};
+}

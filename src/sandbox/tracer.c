@@ -1,0 +1,254 @@
+#include "sandbox/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sandbox/interrupts.h"
+#include "sandbox/listener.h"
+#include "sandbox/procfs.h"
+#include "sandbox/usage.h"
+
+/* Without WCONTINUED, which would take the news away from the real parent. */
+enum { PEEK = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL };
+
+typedef struct {
+    pid_t target;
+    uint64_t id;
+} Handover;
+
+int tracer_seize(pid_t pid)
+{
+    long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL;
+
+    return ptrace(PTRACE_SEIZE, pid, NULL, options) < 0 ? errno : 0;
+}
+
+void tracer_init(Tracer *tracer, Tree *tree, int listener)
+{
+    *tracer = (Tracer){tree, listener, g_array_new(false, false, sizeof(Handover))};
+}
+
+void tracer_clear(Tracer *tracer)
+{
+    g_clear_pointer(&tracer->handovers, g_array_unref);
+}
+
+static void finish_handovers(Tracer *tracer)
+{
+    for (guint i = tracer->handovers->len; i-- > 0;) {
+        const Handover *handover = &g_array_index(tracer->handovers, Handover, i);
+        const Task *target = tree_find_task(tracer->tree, handover->target);
+        if (!target || !target->leaving || !target->traced || target->measured) {
+            listener_continue(tracer->listener, handover->id);
+            g_array_remove_index_fast(tracer->handovers, i);
+        }
+    }
+}
+
+static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int signal)
+{
+    if (!task->leaving) {
+        ptrace(how, task->tid, NULL, (long)signal);
+        return;
+    }
+    usage_sample_transfers(task);
+    usage_sample_memory(task);
+    interrupts_release(task);
+    tree_untrace(tracer->tree, task);
+    /* That fails if it is being killed, and then weir must still see it out. */
+    task->traced = ptrace(PTRACE_DETACH, task->tid, NULL, (long)signal) < 0;
+    task->leaving = false;
+}
+
+static pid_t event_message(pid_t tid)
+{
+    unsigned long message = 0;
+
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+    return (pid_t)message;
+}
+
+/* An untraced task leaves no word when it ends, so its entry may be in the way of a new one. */
+static Task *find_traced(Tree *tree, pid_t tid)
+{
+    Task *task = tree_find_task(tree, tid);
+    if (!task || task->traced)
+        return task;
+
+    tree_end_untraced(tree);
+    if ((task = tree_find_task(tree, tid)))
+        tree_end_task(tree, task);
+    return NULL;
+}
+
+static void note_birth(Tree *tree, const Task *creator)
+{
+    pid_t tid = event_message(creator->tid);
+    siginfo_t info;
+
+    /* The child's own first stop may have come earlier, and even its death. */
+    if (tid && !tree_find_task(tree, tid) && waitid(P_PID, tid, &info, PEEK) == 0)
+        tree_add_child(tree, creator, tid);
+}
+
+static Task *note_exec(Tree *tree, pid_t pid)
+{
+    Task *task = tree_find_task(tree, event_message(pid));
+
+    if (!task && !(task = tree_find_task(tree, pid)))
+        return NULL;
+    tree_note_exec(tree, task);
+    return task;
+}
+
+static void note_exit(Task *task)
+{
+    usage_sample_transfers(task);
+    usage_sample_memory(task);
+    task->measured = true;
+}
+
+static void take_event(Tracer *tracer, pid_t tid, int event, int signal)
+{
+    Tree *tree = tracer->tree;
+    Task *task = event == PTRACE_EVENT_EXEC ? note_exec(tree, tid) : find_traced(tree, tid);
+
+    if (!task && !(task = tree_adopt(tree, tid))) {
+        ptrace(PTRACE_CONT, tid, NULL, NULL);
+        return;
+    }
+
+    bool group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+    if (event == PTRACE_EVENT_STOP)
+        task->process->stop_signal = group_stop ? signal : 0;
+    else if (event == PTRACE_EVENT_EXIT)
+        note_exit(task);
+    else if (event != PTRACE_EVENT_EXEC)
+        note_birth(tree, task);
+    resume(tracer, task, group_stop ? PTRACE_LISTEN : PTRACE_CONT, 0);
+}
+
+static void take_signal(Tracer *tracer, pid_t tid, int signal)
+{
+    Tree *tree = tracer->tree;
+    Task *task = tree_find_task(tree, tid);
+
+    /* The supervisor's own child asked its parent to trace it, and gets the least of tracers. */
+    if (!task || !task->traced) {
+        ptrace(PTRACE_CONT, tid, NULL, (long)(signal == SIGTRAP ? 0 : signal));
+        return;
+    }
+    if (task->process == tree->root)
+        tree->root_signalled_at[signal] = g_get_monotonic_time();
+    resume(tracer, task, PTRACE_CONT, interrupts_note_signal(task, signal));
+}
+
+static void take_stop(Tracer *tracer, pid_t tid)
+{
+    siginfo_t info = {0};
+
+    /* It may have been killed since the peek. */
+    if (waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL) < 0 || info.si_pid == 0)
+        return;
+
+    int event = info.si_status >> 8;
+    int signal = info.si_status & 0xff;
+    if (info.si_code == CLD_STOPPED) {
+        Process *process = tree_find_process(tracer->tree, tid);
+        if (process)
+            process->stop_signal = signal;
+    } else if (event) {
+        take_event(tracer, tid, event, signal);
+    } else {
+        take_signal(tracer, tid, signal);
+    }
+}
+
+/* The zombie is reaped last, since its clocks go with it. */
+static void take_death(Tree *tree, const siginfo_t *info)
+{
+    pid_t tid = info->si_pid;
+    Task *task = tree_find_task(tree, tid);
+    Process *process = tree_find_process(tree, tid);
+    WeirExitKind kind = info->si_code == CLD_EXITED ? WEIR_EXIT_CODE : WEIR_EXIT_SIGNAL;
+
+    if (task && !task->measured)
+        usage_sample_transfers(task);
+    if (process)
+        tree_end_process(tree, process, (WeirExit){kind, info->si_status});
+    else if (task)
+        tree_end_task(tree, task);
+    waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL);
+}
+
+bool tracer_drain(Tracer *tracer)
+{
+    for (;;) {
+        siginfo_t info = {0};
+        bool has_children = waitid(P_ALL, 0, &info, PEEK) == 0;
+
+        if (info.si_pid == 0) {
+            finish_handovers(tracer);
+            return has_children;
+        }
+        if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+            take_stop(tracer, info.si_pid);
+        else
+            take_death(tracer->tree, &info);
+    }
+}
+
+static bool share_pid_namespace(pid_t a, pid_t b)
+{
+    g_autofree char *first = procfs_read_link(a, "ns/pid");
+    g_autofree char *second = procfs_read_link(b, "ns/pid");
+
+    return !first || !second || g_str_equal(first, second);
+}
+
+/* The caller knows its target by the number that it has in the caller's pid namespace. */
+static Task *find_target(const Tree *tree, const Task *caller, pid_t number)
+{
+    if (share_pid_namespace(caller->tid, getpid()))
+        return tree_find_task(tree, number);
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, tree->tasks);
+    for (Task *task; g_hash_table_iter_next(&each, NULL, (void **)&task);) {
+        g_autoptr(GString) status = procfs_read(task->tid, "status");
+        if (procfs_innermost_id(status, "NSpid") == number &&
+            share_pid_namespace(caller->tid, task->tid))
+            return task;
+    }
+    return NULL;
+}
+
+static bool ask_to_leave(Task *task)
+{
+    if (!task->traced || task->measured || ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL) < 0)
+        return false;
+    task->leaving = true;
+    return true;
+}
+
+void tracer_hand_over(Tracer *tracer, const Call *call, uint64_t id)
+{
+    Task *caller = call->task;
+
+    if ((uint32_t)call->arguments[0] == PTRACE_TRACEME) {
+        /* It cannot stop while it waits here, so it is sent round to make the call again. */
+        if (ask_to_leave(caller))
+            listener_fail(tracer->listener, id, ERESTARTNOINTR);
+        else
+            listener_continue(tracer->listener, id);
+        return;
+    }
+
+    Task *target = find_target(tracer->tree, caller, (pid_t)call->arguments[1]);
+    if (target && target->process != caller->process && ask_to_leave(target))
+        g_array_append_vals(tracer->handovers, &(Handover){target->tid, id}, 1);
+    else
+        listener_continue(tracer->listener, id);
+}
