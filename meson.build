@@ -20,7 +20,6 @@ add_project_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
-seccomp = dependency('libseccomp', version: '>= 2.5')
 
 libdir = get_option('prefix') / get_option('libdir')
 bindir = get_option('prefix') / get_option('bindir')
@@ -33,6 +32,7 @@ config.set_quoted(
   'LIBDIR_FROM_BINDIR',
   run_command('realpath', '-ms', '--relative-to', bindir, libdir, check: true).stdout().strip(),
 )
+config.set_quoted('SANITIZER_REPORTS', meson.project_build_root() / 'sanitizer-reports')
 configure_file(output: 'config.h', configuration: config)
 
 includes = include_directories('.', 'include', 'src')
@@ -60,16 +60,18 @@ core_dep = declare_dependency(
 supervision = static_library(
   'supervision',
   supervisor_sources,
-  dependencies: [core_dep, seccomp],
+  dependencies: core_dep,
 )
-supervision_dep = declare_dependency(link_with: supervision, dependencies: [core_dep, seccomp])
+supervision_dep = declare_dependency(link_with: supervision, dependencies: core_dep)
 
-executable('weir', cli_sources, dependencies: core_dep, install: true)
+sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
+
+executable('weir', cli_sources + sanitizer_options, dependencies: core_dep, install: true)
 
 # Not in libexecdir: the shared library looks for it beside its own file.
 executable(
   'weir-supervisor',
-  supervisor_main,
+  supervisor_main + sanitizer_options,
   dependencies: supervision_dep,
   install: true,
   install_dir: get_option('libdir'),
@@ -105,4 +107,10 @@ import('pkgconfig').generate(
   requires_private: ['glib-2.0', 'json-c'],
 )
 
+datadir = get_option('datadir')
+install_data('data/report.schema.json', install_dir: datadir / 'weir')
+install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
+install_data('LICENSE', install_dir: datadir / 'doc/weir')
+
+subdir('docs/man')
 subdir('tests/unit')

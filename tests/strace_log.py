@@ -4,7 +4,8 @@ import os
 import re
 
 STRACE = ("strace", "-ff", "-qq", "-y", "-xx", "-s", "4096", "-e", "signal=none", "-e",
-          "trace=%file,%process,getdents64,fchdir,fchmod,fchown,ftruncate,copy_file_range")
+          "trace=%file,%process,getdents64,fchdir,fchmod,fchown,ftruncate,copy_file_range,"
+          "connect")
 
 _CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+|\?)(?:<(.*?)>)?")
 _HEX = r"((?:\\x..)*)"
@@ -48,6 +49,10 @@ class _Task:
             if name in _FORKS and result in self.logs:
                 self.trace.processes += "CLONE_THREAD" not in arguments
                 _Task(self.trace, self.logs, self.cwd).read(result)
+                continue
+            if name == "connect":
+                for path in re.findall(rf'sun_path="{_HEX}"', arguments):
+                    self._resolve(self.cwd, _decode(path), True)  # for the links that it crosses
                 continue
             paths = list(self._paths(name, arguments))
             if name in ("chdir", "fchdir") and result == "0":

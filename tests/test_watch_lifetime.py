@@ -176,7 +176,7 @@ def test_stubborn_command_gets_a_report_so_far_and_then_is_killed(weir):
     assert early["exit"] is None and is_alive(pid)
     assert early.kinds("made") == {"write"}
     process.terminate()
-    assert weir.finish(process).report["exit"] == {"signal": 9}
+    assert weir.finish(process).report["exit"] == {"signal": 9, "cancelled": True}
 
 
 def test_signal_during_the_grace_ends_the_run(weir):

@@ -1,6 +1,7 @@
 """On real programs, weir reports what strace -f sees: nothing missed and nothing invented."""
 import os
 import re
+import shutil
 
 import pytest
 
@@ -42,6 +43,8 @@ def steady(pairs):
 
 def compare_with_strace(weir, command, **keywords):
     require("strace")
+    # strace searches PATH by itself, out of its own sight.
+    command = [shutil.which(command[0]), *command[1:]]
     logs = weir.scratch / "strace"
     logs.mkdir()
     replant(weir.workspace, SOURCES)

@@ -1,14 +1,15 @@
 # Each name is a cmocka program, tests/unit/NAME.c.
-unit_tests = [
-]
+unit_tests = ['calls', 'filter', 'scopes']
 
 cmocka = dependency('cmocka', required: get_option('unit_tests'), disabler: true)
+seccomp = dependency('libseccomp', required: get_option('unit_tests'), disabler: true)
 
 foreach name : unit_tests
-  test(
+  program = executable(
     name,
-    executable(name, name + '.c', dependencies: [supervision_dep, cmocka], build_by_default: false),
-    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
-    protocol: 'tap',
+    name + '.c',
+    dependencies: [supervision_dep, cmocka, seccomp],
+    build_by_default: false,
   )
+  test(name, program, env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, protocol: 'tap')
 endforeach
