@@ -104,7 +104,8 @@ import('pkgconfig').generate(
   name: 'weir',
   description: 'Run a Linux program and see what it touches',
   libraries: ['-L${libdir}', '-lweir'],
-  requires_private: ['glib-2.0', 'json-c'],
+  # Not requires_private, which would make users of the shared library install GLib's headers.
+  libraries_private: ['-lglib-2.0', '-lpcre2-8', '-ljson-c', '-lm', '-pthread'],
 )
 
 datadir = get_option('datadir')

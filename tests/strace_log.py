@@ -104,4 +104,6 @@ def read_trace(directory, cwd):
     (root,) = logs.keys() - children
     trace = Trace()
     _Task(trace, logs, str(cwd)).read(root)
+    # A directory that is gone by now passed for a file.
+    trace.opened -= {("read", path) for name, path in trace.accesses if name == "getdents64"}
     return trace

@@ -3,13 +3,15 @@ import errno
 import os
 import shutil
 import stat
+import time
 
 import pytest
 
-from harness import only
+from harness import only, wait_until
 from raw_calls import AT_EMPTY_PATH, AT_SYMLINK_FOLLOW, BUFFER, CWD, FIRST, SECOND, results
 from sample_tree import plant
 
+CLOCK_REALTIME_COARSE = 5
 pytestmark = pytest.mark.usefixtures("tree")
 
 
@@ -74,6 +76,9 @@ def test_forty_links_are_followed_and_no_more(caller, workspace, links, reached)
     ([("creat", "new", 0o600), ("unlink", "new")], "new", False, False, False),
 ], ids=str)
 def test_write_says_what_became_of_the_path(caller, calls, path, before, after, changed):
+    # A file's times move in ticks, and one made in the run's first tick counts as changed.
+    planted = time.time_ns()
+    wait_until(lambda: time.clock_gettime_ns(CLOCK_REALTIME_COARSE) > planted, "the next tick")
     write = caller.watch(*calls).report.accesses(path, kind="write")[0]
     assert (write["exists"], write["exists_after"], write["changed"]) == (before, after, changed)
 

@@ -4,5 +4,5 @@
 #include "sandbox/spec.h"
 
 /* socket leads to the host, which is told of every failure. Returns when no process is left to
- * serve, or the host has died; whatever then remains of the tree dies with the caller. */
+ * serve, or the host has died; what then remains of the tree is killed. */
 void supervise(const WeirSpec *spec, int socket);

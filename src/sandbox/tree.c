@@ -26,15 +26,6 @@ void tree_init(Tree *tree, const WeirSpec *spec, const Recorder *recorder)
     };
 }
 
-void tree_clear(Tree *tree)
-{
-    while (tree->processes.head)
-        tree_end_process(tree, tree->processes.head->data, (WeirExit){0});
-    g_hash_table_unref(tree->tasks);
-    g_hash_table_unref(tree->by_pid);
-    close_fd(&tree->untraced_ends);
-}
-
 double tree_elapsed_ms(const Tree *tree)
 {
     return (double)(g_get_monotonic_time() - tree->started) / G_TIME_SPAN_MILLISECOND;
@@ -354,4 +345,16 @@ void tree_kill(Tree *tree)
         if (!process->spared)
             kill_process(tree, process);
     }
+}
+
+void tree_clear(Tree *tree)
+{
+    /* The kernel would do it too, but only after their calls had begun to fail. */
+    for (const GList *each = tree->processes.head; each; each = each->next)
+        kill_process(tree, each->data);
+    while (tree->processes.head)
+        tree_end_process(tree, tree->processes.head->data, (WeirExit){0});
+    g_hash_table_unref(tree->tasks);
+    g_hash_table_unref(tree->by_pid);
+    close_fd(&tree->untraced_ends);
 }

@@ -24,6 +24,7 @@ typedef struct {
 } Tree;
 
 void tree_init(Tree *tree, const WeirSpec *spec, const Recorder *recorder);
+/* Kills what is left, spared or not. */
 void tree_clear(Tree *tree);
 
 double tree_elapsed_ms(const Tree *tree);
