@@ -168,9 +168,10 @@ static bool is_prerequisite(const Rule *rule, const char *path)
     if (footprint_type(rule->footprint, path) != WEIR_FILE_LINK)
         return true;
 
-    /* Both tools take a link's time from what it leads to. */
+    /* Both tools take a link's time from what it leads to, and a folder's moves with any entry. */
     g_autofree char *destination = realpath(path, NULL);
-    return destination && is_steady(rule, destination);
+    return destination && g_file_test(destination, G_FILE_TEST_IS_REGULAR) &&
+           is_steady(rule, destination);
 }
 
 void depfile_write(const WeirReport *report, const char *path, const char *const *targets,

@@ -5,8 +5,9 @@
 #include "report/printable.h"
 
 enum {
-    MIN_FOLDED = 3,   /* fewer paths are named one by one */
-    MAX_GROUPS = 200, /* more than a screen could show */
+    MIN_FOLDED = 3,    /* fewer paths are named one by one, unless nothing else fits */
+    MAX_UNFOLDED = 10, /* more are quicker to read folded, even if they fit */
+    MAX_GROUPS = 200,  /* more than a screen could show */
     /* Levels of folding. Those from 1 to DEEPEST_FOLDER group by that many leading folders. */
     DEEPEST_FOLDER = 6,
     BY_ENDING,
@@ -14,29 +15,32 @@ enum {
 };
 
 typedef struct {
-    const char *paths[MIN_FOLDED - 1];
+    const char *names[MIN_FOLDED - 1];
     size_t count;
     size_t folder_length; /* of the folder that holds them all, with its slash */
     const char *ending;   /* what all of their names end in, or "" */
 } Group;
 
-typedef struct {
-    const GPtrArray *paths;
-    const Footprint *footprint;
-    const char *cwd;
-} Folding;
+/* The last name, with the slash that marks a folder. */
+static const char *last_part(const char *name)
+{
+    const char *slash = memrchr(name, '/', strlen(name) - 1);
 
+    return slash ? slash + 1 : name;
+}
+
+/* ".c" for a.c, and "/" for a folder. */
 static const char *ending_of(const char *name)
 {
-    const char *last = path_last_name(name);
-    const char *dot = strrchr(last, '.');
+    const char *last = last_part(name);
+    const char *mark = strchr(last, '/') ? strchr(last, '/') : strrchr(last, '.');
 
-    return dot && dot != last ? dot : "";
+    return mark && mark != last ? mark : "";
 }
 
 static void set_group_key(GString *key, const char *name, int level)
 {
-    const char *folder_end = path_last_name(name);
+    const char *folder_end = last_part(name);
 
     g_string_truncate(key, 0);
     if (level == UNFOLDED) {
@@ -53,37 +57,33 @@ static void set_group_key(GString *key, const char *name, int level)
     }
 }
 
-static void join_group(Group *group, const char *path, const char *cwd)
+static void join_group(Group *group, const char *name)
 {
-    const char *name = path_relative(path, cwd);
-
-    if (group->count < G_N_ELEMENTS(group->paths))
-        group->paths[group->count] = path;
+    if (group->count < G_N_ELEMENTS(group->names))
+        group->names[group->count] = name;
     if (group->count++ == 0) {
-        group->folder_length = (size_t)(path_last_name(name) - name);
+        group->folder_length = (size_t)(last_part(name) - name);
         group->ending = ending_of(name);
     }
 
-    const char *first = path_relative(group->paths[0], cwd);
     size_t shared = 0;
-    for (size_t i = 0; i < group->folder_length && first[i] == name[i]; i++) {
+    for (size_t i = 0; i < group->folder_length && group->names[0][i] == name[i]; i++) {
         if (name[i] == '/')
             shared = i + 1;
     }
-    bool deeper = shared != group->folder_length || name + shared != path_last_name(name);
+    bool deeper = shared != group->folder_length || name + shared != last_part(name);
     if (deeper || !g_str_equal(group->ending, ending_of(name)))
         group->ending = "";
     group->folder_length = shared;
 }
 
-static void add_group(Row *row, const Group *group, const Folding *folding)
+static void add_group(Row *row, const Group *group, size_t min_folded)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
-    if (group->count >= MIN_FOLDED) {
-        g_autofree char *folder =
-            g_strndup(path_relative(group->paths[0], folding->cwd), group->folder_length);
-        printable_append(text, folder);
+    if (group->count >= min_folded) {
+        g_autofree char *folder = g_strndup(group->names[0], group->folder_length);
+        printable_append(text, *folder || *group->ending ? folder : "./");
         g_string_append_c(text, '*');
         printable_append(text, group->ending);
         g_string_append_printf(text, " (%zu)", group->count);
@@ -91,37 +91,35 @@ static void add_group(Row *row, const Group *group, const Folding *folding)
         return;
     }
     for (size_t i = 0; i < group->count; i++) {
-        const char *path = group->paths[i];
         g_string_truncate(text, 0);
-        printable_append(text, path_relative(path, folding->cwd));
-        if (footprint_type(folding->footprint, path) == WEIR_FILE_DIRECTORY && path[1])
-            g_string_append_c(text, '/');
+        printable_append(text, group->names[i]);
         row_add(row, text->str, 1);
     }
 }
 
-/* What is below cwd comes first, and then what stands for the most paths. The sort is stable. */
-static int compare_groups(const void *left, const void *right, void *cwd)
+static int distance_from_cwd(const char *name)
+{
+    return name[0] == '/' ? 2 : g_str_has_prefix(name, "../");
+}
+
+/* What is nearest comes first, and then what stands for the most paths. The sort is stable. */
+static int compare_groups(const void *left, const void *right)
 {
     const Group *a = *(Group *const *)left;
     const Group *b = *(Group *const *)right;
-    int a_outside = path_relative(a->paths[0], cwd)[0] == '/';
-    int b_outside = path_relative(b->paths[0], cwd)[0] == '/';
+    int nearer = distance_from_cwd(a->names[0]) - distance_from_cwd(b->names[0]);
 
-    if (a_outside != b_outside)
-        return a_outside - b_outside;
-    return (a->count < b->count) - (a->count > b->count);
+    return nearer ? nearer : (a->count < b->count) - (a->count > b->count);
 }
 
-static Row *fold_at(const Folding *folding, int level)
+static Row *fold_at(const GPtrArray *names, int level)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
 
-    for (guint i = 0; i < folding->paths->len; i++) {
-        const char *path = folding->paths->pdata[i];
-        set_group_key(key, path_relative(path, folding->cwd), level);
+    for (guint i = 0; i < names->len; i++) {
+        set_group_key(key, names->pdata[i], level);
 
         Group *group = g_hash_table_lookup(by_key, key->str);
         if (!group && groups->len < MAX_GROUPS) {
@@ -130,26 +128,23 @@ static Row *fold_at(const Folding *folding, int level)
             g_hash_table_insert(by_key, g_strdup(key->str), group);
         }
         if (group)
-            join_group(group, path, folding->cwd);
+            join_group(group, names->pdata[i]);
         else if (level > 1)
             break; /* it cannot fit, and a coarser level follows */
     }
-    g_ptr_array_sort_with_data(groups, compare_groups, (void *)folding->cwd);
+    g_ptr_array_sort(groups, compare_groups);
 
     Row *row = row_new();
     for (guint i = 0; i < groups->len; i++)
-        add_group(row, groups->pdata[i], folding);
-    row->total = folding->paths->len;
+        add_group(row, groups->pdata[i], level == 1 ? 2 : MIN_FOLDED);
+    row->total = names->len;
     return row;
 }
 
-Row *fold_paths(const GPtrArray *paths, const Footprint *footprint, const char *cwd,
-                unsigned max_lines)
+Row *fold_names(const GPtrArray *names, unsigned max_lines)
 {
-    const Folding folding = {paths, footprint, cwd};
-
-    for (int level = UNFOLDED;; level--) {
-        g_autoptr(Row) row = fold_at(&folding, level);
+    for (int level = names->len <= MAX_UNFOLDED ? UNFOLDED : BY_ENDING;; level--) {
+        g_autoptr(Row) row = fold_at(names, level);
         if (level == 1 || row_fits(row, max_lines))
             return g_steal_pointer(&row);
     }

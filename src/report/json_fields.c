@@ -122,7 +122,8 @@ int field_word(JsonCursor *cursor, const char *key, const Vocabulary *vocabulary
     }
     g_autofree char *start = g_strndup(word, MAX_KEY_BYTES);
     g_autofree char *shown = weir_printable(start);
-    field_fail(cursor, key, "'%s' is not one of: %s (is the report from a newer weir?)", shown, choices->str);
+    field_fail(cursor, key, "'%s' is not one of: %s (is the report from a newer weir?)", shown,
+               choices->str);
     return 0;
 }
 

@@ -107,7 +107,7 @@ static size_t flow(const Row *row, unsigned max_lines, GString *out)
         const Item *item = &g_array_index(row->items, Item, i);
         size_t after = left - item->weight;
         /* An item leaves room for what may have to follow it on its line. */
-        size_t comma = after ? strlen(",") : 0;
+        size_t comma = i + 1 < row->items->len ? strlen(",") : 0;
         size_t more = after ? (size_t)g_snprintf(NULL, 0, " and %zu more", after) : 0;
         g_autoptr(GString) text = g_string_new(item->text);
 

@@ -9,6 +9,7 @@ report_sources = files(
   'layout.c',
   'load.c',
   'make_name.c',
+  'places.c',
   'printable.c',
   'programs.c',
   'replace.c',

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "report/fold.h"
+#include "report/footprint.h"
 #include "report/forms.h"
+#include "report/places.h"
 #include "report/printable.h"
 #include "report/programs.h"
 #include "report/words.h"
@@ -15,19 +17,27 @@
 #define MAGENTA "1;35"
 #define CYAN "1;36"
 
-enum { NETWORK_LINES = 2, SLOWEST_SHOWN = 4, NAME_COLUMNS = 24 };
+enum {
+    NETWORK_LINES = 2,
+    COUNT_LINES = 2,
+    MISSING_SHOWN = 3,
+    SLOWEST_SHOWN = 4,
+    NAME_COLUMNS = 24
+};
 
 typedef struct {
     const WeirReport *report;
-    const char *cwd;
+    const Footprint *footprint;
+    const Places *places;
     bool colour;
     GString *out;
     unsigned lines;
     size_t system_paths;
     size_t temporaries;
+    size_t absent_paths;
 } Summary;
 
-/* With every row at its longest, three lines of the screen are left for what weir could not see. */
+/* With every row at its longest, two lines of the screen are left for what weir could not see. */
 typedef struct {
     const char *label;
     const char *style;
@@ -36,16 +46,9 @@ typedef struct {
 } PathRow;
 
 static const PathRow path_rows[] = {
-    {"Denied", RED, ROLE_DENIED, 1},       {"Wrote", GREEN, ROLE_WRITTEN, 4},
-    {"Removed", YELLOW, ROLE_REMOVED, 1},  {"Read", CYAN, ROLE_INPUT, 4},
-    {"Listed", CYAN, ROLE_LISTED, 1},      {"Not found", CYAN, ROLE_ABSENT, 1},
-    {"Unchanged", DIM, ROLE_UNCHANGED, 1},
-};
-
-static const char *const system_folders[] = {
-    "/bin",    "/boot", "/dev",       "/etc",     "/lib",     "/lib32", "/lib64",
-    "/libx32", "/nix",  "/opt",       "/proc",    "/run",     "/sbin",  "/snap",
-    "/sys",    "/usr",  "/var/cache", "/var/lib", "/var/run", NULL,
+    {"Denied", RED, ROLE_DENIED, 1},      {"Wrote", GREEN, ROLE_WRITTEN, 4},
+    {"Removed", YELLOW, ROLE_REMOVED, 1}, {"Unchanged", DIM, ROLE_UNCHANGED, 1},
+    {"Read", CYAN, ROLE_INPUT, 4},        {"Listed", CYAN, ROLE_LISTED, 1},
 };
 
 /* Only those that libc calls on unasked. Docker's socket, or an agent's, is worth a mention. */
@@ -88,12 +91,16 @@ static void add_row(Summary *summary, const char *label, const char *style, cons
     add_lines(summary, label, style, lines);
 }
 
+static bool is_success(WeirExit exit)
+{
+    return exit.kind == WEIR_EXIT_CODE && exit.value == 0;
+}
+
 static void add_heading(Summary *summary)
 {
     static const char opening[] = "weir: ";
     const WeirOutcome *outcome = weir_report_outcome(summary->report);
-    bool succeeded = outcome->exit.kind == WEIR_EXIT_CODE && outcome->exit.value == 0 &&
-                     !outcome->limit && !outcome->cancelled;
+    bool succeeded = is_success(outcome->exit) && !outcome->limit && !outcome->cancelled;
     g_autoptr(GString) ending = g_string_new(NULL);
     g_autoptr(GString) command = g_string_new(NULL);
 
@@ -106,13 +113,6 @@ static void add_heading(Summary *summary)
     append_styled(summary, succeeded ? GREEN : RED, ending->str);
     g_string_append_c(summary->out, '\n');
     summary->lines++;
-}
-
-static bool is_system_path(const char *path, const char *cwd)
-{
-    bool in_project = path_relative(path, cwd) != path && !g_str_equal(cwd, "/");
-
-    return !in_project && path_within_any(path, system_folders);
 }
 
 /* A folder that the run made or removed goes without saying, once something in it is named. */
@@ -140,9 +140,26 @@ static void drop_implied_folders(GPtrArray *paths, const Footprint *footprint)
     g_ptr_array_set_size(paths, (int)kept);
 }
 
+static char *name_of(const Summary *summary, const char *path)
+{
+    bool is_folder = footprint_type(summary->footprint, path) == WEIR_FILE_DIRECTORY;
+
+    return places_name(summary->places, path, is_folder);
+}
+
+static void add_path_row(Summary *summary, const PathRow *kind, const GPtrArray *paths)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_full(paths->len, g_free);
+    for (guint i = 0; i < paths->len; i++)
+        g_ptr_array_add(names, name_of(summary, paths->pdata[i]));
+
+    g_autoptr(Row) row = fold_names(names, kind->max_lines);
+    add_row(summary, kind->label, kind->style, row, kind->max_lines);
+}
+
 static void add_paths(Summary *summary)
 {
-    g_autoptr(Footprint) footprint = footprint_new(summary->report);
+    const Footprint *footprint = summary->footprint;
     GPtrArray *by_role[ROLE_COUNT];
 
     for (PathRole role = 0; role < ROLE_COUNT; role++)
@@ -150,37 +167,89 @@ static void add_paths(Summary *summary)
     for (guint i = 0; i < footprint->paths->len; i++) {
         char *path = footprint->paths->pdata[i];
         PathRole role = footprint_role(footprint, path);
-        if (role != ROLE_DENIED && is_system_path(path, summary->cwd) &&
+        if (role != ROLE_DENIED && places_is_system(summary->places, path) &&
             !footprint_changed(footprint, path))
             summary->system_paths++;
         else
             g_ptr_array_add(by_role[role], path);
     }
     summary->temporaries = by_role[ROLE_TEMPORARY]->len;
+    summary->absent_paths = by_role[ROLE_ABSENT]->len;
     drop_implied_folders(by_role[ROLE_WRITTEN], footprint);
     drop_implied_folders(by_role[ROLE_REMOVED], footprint);
 
-    for (const PathRow *kind = path_rows; kind < path_rows + G_N_ELEMENTS(path_rows); kind++) {
-        g_autoptr(Row) row =
-            fold_paths(by_role[kind->role], footprint, summary->cwd, kind->max_lines);
-        add_row(summary, kind->label, kind->style, row, kind->max_lines);
-    }
+    for (const PathRow *kind = path_rows; kind < path_rows + G_N_ELEMENTS(path_rows); kind++)
+        add_path_row(summary, kind, by_role[kind->role]);
     for (PathRole role = 0; role < ROLE_COUNT; role++)
         g_ptr_array_unref(by_role[role]);
 }
 
+/* Most misses are steps of a search that goes on to succeed. After a failure, the last names that
+ * a failing process found nowhere are the likely cause. */
+static void add_missing(Summary *summary)
+{
+    if (is_success(weir_report_outcome(summary->report)->exit))
+        return;
+
+    const Footprint *footprint = summary->footprint;
+    g_autoptr(GHashTable) settled = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < footprint->paths->len; i++) {
+        if (footprint_role(footprint, footprint->paths->pdata[i]) != ROLE_ABSENT)
+            g_hash_table_add(settled, (void *)path_last_name(footprint->paths->pdata[i]));
+    }
+
+    g_autoptr(Row) row = row_new();
+    size_t index = weir_report_access_count(summary->report);
+    while (index > 0 && row->items->len < MISSING_SHOWN) {
+        const WeirAccess *access = weir_report_access(summary->report, --index);
+        const WeirProcess *process = weir_report_find_process(summary->report, access->process);
+        if (!process || process->exit.kind != WEIR_EXIT_CODE || is_success(process->exit) ||
+            footprint_role(footprint, access->path) != ROLE_ABSENT ||
+            places_is_system(summary->places, access->path) ||
+            !g_hash_table_add(settled, (void *)path_last_name(access->path)))
+            continue;
+
+        g_autofree char *name = name_of(summary, access->path);
+        g_autofree char *shown = weir_printable(name);
+        row_add(row, shown, 0);
+    }
+    add_row(summary, "Not found", YELLOW, row, 1);
+}
+
+/* The addresses of the binds that a listen speaks for. Port 0 asks the kernel to choose one. */
+static GHashTable *binds_of_listeners(const WeirReport *report)
+{
+    GHashTable *binds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const WeirConnection *connection;
+
+    for (size_t i = 0; (connection = weir_report_connection(report, i)); i++) {
+        if (connection->kind != WEIR_CONNECTION_LISTEN)
+            continue;
+        const char *address = connection->address;
+        const char *port = strrchr(address, ':');
+        g_hash_table_add(binds, g_strdup(address));
+        if (port && connection->family != WEIR_FAMILY_UNIX)
+            g_hash_table_add(binds, g_strdup_printf("%.*s:0", (int)(port - address), address));
+    }
+    return binds;
+}
+
 static void add_network(Summary *summary)
 {
+    g_autoptr(GHashTable) implied_binds = binds_of_listeners(summary->report);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Row) row = row_new();
     g_autoptr(GString) text = g_string_new(NULL);
     const WeirConnection *connection;
 
     for (size_t i = 0; (connection = weir_report_connection(summary->report, i)); i++) {
-        if (connection->allowed && path_within_any(connection->address, system_sockets))
+        bool implied = connection->kind == WEIR_CONNECTION_BIND &&
+                       g_hash_table_contains(implied_binds, connection->address);
+        if (connection->allowed &&
+            (implied || path_within_any(connection->address, system_sockets)))
             continue;
         g_string_printf(text, "%s ", connection_kind_words.names[connection->kind]);
-        printable_append(text, path_relative(connection->address, summary->cwd));
+        printable_append(text, path_relative(connection->address, summary->places->cwd));
         g_string_append(text, connection->allowed ? "" : " (denied)");
         if (g_hash_table_add(seen, g_strdup(text->str)))
             row_add(row, text->str, 1);
@@ -248,7 +317,8 @@ static void add_counts(Summary *summary)
     add_count(row, weir_report_process_count(summary->report), "process");
     add_count(row, summary->system_paths, "system path");
     add_count(row, summary->temporaries, "temporary file");
-    add_row(summary, "Counted", DIM, row, 1);
+    add_count(row, summary->absent_paths, "absent path");
+    add_row(summary, "Counted", DIM, row, COUNT_LINES);
 }
 
 static void add_incomplete(Summary *summary)
@@ -271,15 +341,20 @@ static void add_incomplete(Summary *summary)
 void summary_write(const WeirReport *report, bool colour, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(Footprint) footprint = footprint_new(report);
+    g_auto(Places) places;
+    places_init(&places, weir_report_outcome(report)->cwd);
     Summary summary = {
         .report = report,
-        .cwd = weir_report_outcome(report)->cwd,
+        .footprint = footprint,
+        .places = &places,
         .colour = colour,
         .out = out,
     };
 
     add_heading(&summary);
     add_paths(&summary);
+    add_missing(&summary);
     add_network(&summary);
     add_slowest(&summary);
     add_survivors(&summary, "Killed", WEIR_SURVIVOR_KILLED);

@@ -1,4 +1,6 @@
 /* The full report for a reader, or for grep. */
+#include <inttypes.h>
+
 #include "report/forms.h"
 #include "report/printable.h"
 #include "report/words.h"
@@ -79,23 +81,36 @@ static void write_connections(const WeirReport *report, GString *out, FILE *stre
     }
 }
 
+static void append_figures(GString *out, const WeirProcess *process)
+{
+    g_string_append(out, "; user ");
+    words_append_duration(out, process->user_ms);
+    g_string_append(out, ", system ");
+    words_append_duration(out, process->system_ms);
+    g_string_append_printf(out, ", peak %" PRIu64 " KiB, read %" PRIu64 " B, wrote %" PRIu64 " B",
+                           process->max_rss_kb, process->read_bytes, process->write_bytes);
+}
+
 static void append_process(GString *out, const WeirProcess *process, unsigned depth)
 {
-    g_string_append_printf(out, "%*s", 2 * (int)MIN(depth, MAX_INDENT_LEVELS), "");
+    int indent = 2 * (int)MIN(depth, MAX_INDENT_LEVELS);
+
+    g_string_append_printf(out, "%*s", indent, "");
     if (depth > MAX_INDENT_LEVELS)
         g_string_append_printf(out, "(depth %u) ", depth);
     printable_append(out, process->path ? process->path : "");
     g_string_append(out, " [ran ");
     words_append_decimal(out, process->wall_ms, 1);
-    g_string_append_printf(out, "ms] pid %d ", process->pid);
+    g_string_append_printf(out, "ms]\n%*s| ", indent, "");
+    words_append_command(out, process->argv);
+    g_string_append_printf(out, "\n%*s| pid %d ", indent, "", process->pid);
     if (process->survivor == WEIR_SURVIVOR_KILLED)
         g_string_append(out, "outlived the command and ");
     if (process->survivor == WEIR_SURVIVOR_SPARED)
         g_string_append(out, "was spared");
     else
         words_append_exit(out, process->exit);
-    g_string_append(out, ": ");
-    words_append_command(out, process->argv);
+    append_figures(out, process);
     g_string_append_c(out, '\n');
 }
 
