@@ -12,12 +12,13 @@ EXACT = ["plain.h", "two words", " first", "hash#", "do$llar", "$(shell x)y", "c
          "{a,b}", "a[1].h", "back\\slash", "~", "include", ".PHONY", "-lm", "@!+", "caf\u00e9",
          os.fsdecode(b"bad\xff")]
 EXACT_IN_MAKE = ["it's", 'a"b', "a&b", "a<b>", "a^`b", "50%", "a=b", "a;b", "a|b", "a*", "a?",
-                 "new\nline", "tab\tbed", "\x1b[2J", "last ", "last:", "last\\", "a\\ b", "a\\#b"]
+                 "new\nline", "tab\tbed", "\x1b[2J", "last ", "last:", "last\\", "a\\ b", "a\\#b",
+                 " "]
 NEVER_EXACT = ["copy (1)"]
 
 
 class Build:
-    """A step that copies a depfile into place, and counts its runs."""
+    """A build of one step, which leaves a mark when it runs."""
 
     def __init__(self, weir, tool):
         require(tool.partition("-")[0])
@@ -91,11 +92,16 @@ def test_name(build, workspace, name):
     assert build.runs()
 
 
-def test_brackets_are_not_taken_for_another_file(build, workspace):
-    old_file(workspace / "a1")
-    build.replay(read(old_file(workspace / "a[1]")))
+@pytest.mark.parametrize("name", ["a[1]", "a?", "a*", "a=", "a\n", "a%;"], ids=ascii)
+def test_a_name_is_not_taken_for_a_like_one(weir, workspace, name):
+    build = Build(weir, "make")
+    others = [old_file(workspace / other) for other in ("a1", "a%1")]
+    build.replay(read(old_file(workspace / name)))
     assert build.runs()
-    change(workspace / "a[1]", workspace / "out")
+    for other in others:
+        change(other, workspace / "out")
+    assert not build.runs()
+    (workspace / name).unlink()
     assert build.runs()
 
 

@@ -36,7 +36,8 @@ def test_every_field_is_in_the_schema_and_is_read_back(weir):
         connections=[connection("bind", bad, "unix")])
     assert json.loads(convert(weir, document, "out.json")) == document
     assert document.keys() == SCHEMA["properties"].keys()
-    for key, name in ("processes", "process"), ("accesses", "access"), ("connections", "connection"):
+    lists = {"processes": "process", "accesses": "access", "connections": "connection"}
+    for key, name in lists.items():
         assert document[key][0].keys() == SCHEMA["$defs"][name]["properties"].keys()
 
 

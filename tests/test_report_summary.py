@@ -101,10 +101,12 @@ def test_the_fullest_summary_fits_and_stays_text(weir):
              for number, name in enumerate(AWKWARD_NAMES * 30)]
     records = [make(b"/%d" % number + name) for name in names for number, make in enumerate([
         read, wrote, missed, lambda path: read(path, allowed=False),
-        lambda path: access("enumerate", path), lambda path: wrote(path, exists=True, changed=False),
+        lambda path: access("enumerate", path),
+        lambda path: wrote(path, exists=True, changed=False),
         lambda path: wrote(path, exists=True, exists_after=False)])]
     text = summary(weir, report(
-        *records, command=names, exit={"code": 1}, incomplete=[f"{n} words " * 50 for n in range(9)],
+        *records, command=names, exit={"code": 1},
+        incomplete=[f"{n} words " * 50 for n in range(9)],
         processes=[process(id, 1 if id > 1 else None, name, exit={"code": 1},
                            survivor=["killed", "spared"][id % 2])
                    for id, name in enumerate(names, 1)],

@@ -19,7 +19,9 @@ prints its summary on stdout.
 	Write the report to _FILE_, in the form that its ending names. Repeatable.
 
 *--target* _NAME_
-	The target of the rule in a _.d_ report. Repeatable.
+	The target of the rule in a _.d_ report. Repeatable. By default it is the
+	written file that is named like the report (_a.o_ for _a.o.d_ or _a.d_), else
+	every written file, else the report's name without _.d_.
 
 *-h*, *--help*
 	List the options.
@@ -36,11 +38,19 @@ _.txt_
 _.d_
 	A depfile for Make and Ninja, which lists the run's inputs.
 
+A file is replaced atomically. _RUN.json_ is never replaced, and nor is a file
+that the reported command used, unless it holds an earlier report.
+
+# LIMITS
+
+_RUN.json_ may be 4096 MiB long. One value in it may be 64 MiB long and 32 levels
+deep. Fields that this version does not know are left out, and named on stderr.
+
 # EXIT STATUS
 
 0 on success, whatever the status of the run that the report describes. A report
 that is damaged or from a newer weir, or an output that cannot be written, gives
-one line on stderr and a status other than 0.
+one line on stderr and status 125.
 
 # EXAMPLES
 

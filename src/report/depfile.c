@@ -6,8 +6,9 @@
 #include "report/forms.h"
 #include "report/make_name.h"
 
-/* A comment to Make. Ninja knows no comments, and rebuilds for the missing file. */
-#define NINJA_ALWAYS_REBUILDS " # ninja-cannot-read-a-name-above"
+/* A comment to Make. Ninja knows no comments, and rebuilds for the missing file. It also refuses
+ * an empty rule for anything but a prerequisite, so the comment repeats those that it misreads. */
+#define NINJA_ALWAYS_REBUILDS " # ninja-cannot-read-these-names"
 
 typedef struct {
     const char *cwd;
@@ -105,7 +106,7 @@ static void append_target(GString *out, const char *name, unsigned index)
 {
     if (index > 0)
         g_string_append_c(out, ' ');
-    make_name_append_target(out, name);
+    make_name_append(out, name, NULL, MAKE_TARGET);
 }
 
 /* A build file that reaches the depfile through a link names the files beside it that way too. */
@@ -174,6 +175,11 @@ static bool is_prerequisite(const Rule *rule, const char *path)
            is_steady(rule, destination);
 }
 
+static bool append_input(const Rule *rule, GString *out, const char *path, MakePlace place)
+{
+    return make_name_append(out, spelling(rule, path), path, place);
+}
+
 void depfile_write(const WeirReport *report, const char *path, const char *const *targets,
                    FILE *stream)
 {
@@ -188,22 +194,25 @@ void depfile_write(const WeirReport *report, const char *path, const char *const
     g_string_append_c(out, ':');
 
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    bool ninja_can_read = true;
+    g_autoptr(GString) misread = g_string_new(NULL);
     for (guint i = 0; i < rule.footprint->paths->len; i++) {
         const char *input = rule.footprint->paths->pdata[i];
         if (!is_prerequisite(&rule, input))
             continue;
         g_ptr_array_add(inputs, (void *)input);
         g_string_append(out, " \\\n  ");
-        ninja_can_read &= make_name_append_prerequisite(out, spelling(&rule, input), input);
+        if (!append_input(&rule, out, input, MAKE_PREREQUISITE)) {
+            g_string_append(misread, misread->len ? " " : NINJA_ALWAYS_REBUILDS " ");
+            append_input(&rule, misread, input, MAKE_EMPTY_RULE);
+        }
         form_flush(out, stream);
     }
-    g_string_append(out, ninja_can_read ? "\n\n" : NINJA_ALWAYS_REBUILDS "\n\n");
+    g_string_append_printf(out, "%s\n\n", misread->str);
     form_flush(out, stream);
 
     /* With an empty rule, a deleted input makes Make rebuild rather than stop. */
     for (guint i = 0; i < inputs->len; i++) {
-        make_name_append_prerequisite(out, spelling(&rule, inputs->pdata[i]), inputs->pdata[i]);
+        append_input(&rule, out, inputs->pdata[i], MAKE_EMPTY_RULE);
         g_string_append(out, ":\n");
         form_flush(out, stream);
     }

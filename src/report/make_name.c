@@ -3,12 +3,10 @@
 #include <glob.h>
 #include <string.h>
 
-/* These have no escape that both tools know, in both a prerequisite and its empty rule. */
-#define UNSPELLABLE "%*;=?|"
 /* These would join the colon or the line break that follows the name. */
-#define UNSPELLABLE_AT_END " &:"
-/* Make takes these as they are, and Ninja 1.11 as the end of a name. */
-#define NINJA_SEPARATORS "\"&'<>^`"
+#define JOINING_AT_END " &:"
+/* Ninja 1.11 ends a name at these, or takes Make's spelling of them for another name. */
+#define LOST_ON_NINJA "\"%&';<=>^`|"
 
 bool make_name_is_reserved(const char *name)
 {
@@ -19,18 +17,16 @@ bool make_name_is_reserved(const char *name)
     };
     bool special_target = name[0] == '.' && g_ascii_isupper(name[1]) && !strchr(name, '/');
 
-    return special_target || name[0] == '~' || g_str_has_prefix(name, "-l") ||
-           g_strv_contains(directives, name);
+    return special_target || name[0] == '~' || g_ascii_isspace(name[0]) ||
+           g_str_has_prefix(name, "-l") || g_strv_contains(directives, name);
 }
 
-static bool needs_wildcard(const char *at, bool is_target)
+/* Whether the character has no escape, and so has to be matched by a pattern. */
+static bool needs_brackets(const char *at)
 {
-    if (*at == '%' && is_target)
-        return false;
     if (*at == '\\')
         return !g_ascii_isalnum(at[1]);
-    return g_ascii_iscntrl(*at) || strchr(UNSPELLABLE, *at) ||
-           (!at[1] && strchr(UNSPELLABLE_AT_END, *at));
+    return g_ascii_iscntrl(*at) || strchr("*?", *at) || (!at[1] && strchr(JOINING_AT_END, *at));
 }
 
 /* Make tries "a[b]" as a pattern, and takes it as a name only when that matches nothing. */
@@ -45,35 +41,42 @@ static bool brackets_match_a_file(const char *path)
     return found;
 }
 
-static bool append_name(GString *out, const char *name, bool is_pattern, bool is_target)
+static void append_character(GString *out, char character, MakePlace place)
 {
+    /* Make looks for these two before it expands the line, and skips what is in a call. */
+    if (character == '=' || character == ';') {
+        g_string_append(out, character == '=' ? "$(strip =)" : "$(strip \\;)");
+        return;
+    }
+    if (character == '$')
+        g_string_append_c(out, '$');
+    else if (strchr(place == MAKE_PREREQUISITE ? " #:|" : " #:%", character))
+        g_string_append_c(out, '\\');
+    g_string_append_c(out, character);
+}
+
+bool make_name_append(GString *out, const char *name, const char *path, MakePlace place)
+{
+    bool is_pattern = path && brackets_match_a_file(path);
     for (const char *at = name; *at; at++)
-        is_pattern |= needs_wildcard(at, is_target);
+        is_pattern |= needs_brackets(at);
 
     for (const char *at = name; *at; at++) {
-        if (needs_wildcard(at, is_target) || (is_pattern && strchr("[\\", *at))) {
-            g_string_append_c(out, '?');
-            continue;
+        if (g_ascii_iscntrl(*at)) {
+            g_string_append(out, "[[\\:cntrl\\:]]");
+        } else if (is_pattern && *at == '\\') {
+            g_string_append(out, "[\\\\]");
+        } else if (is_pattern && (*at == '[' || needs_brackets(at))) {
+            g_string_append_c(out, '[');
+            append_character(out, *at, place);
+            g_string_append_c(out, ']');
+        } else {
+            append_character(out, *at, place);
         }
-        if (*at == '$')
-            g_string_append_c(out, '$');
-        else if (strchr(" #%:", *at))
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at);
     }
-    /* Make takes "a(b)" as a member of an archive, even out of a wildcard. With this it finds no
-     * file and always rebuilds, while Ninja skips the mark. */
-    if (!is_target && g_str_has_suffix(name, ")"))
-        g_string_append_c(out, '?');
-    return !is_pattern && !strpbrk(name, NINJA_SEPARATORS);
-}
-
-bool make_name_append_prerequisite(GString *out, const char *name, const char *path)
-{
-    return append_name(out, name, brackets_match_a_file(path), false);
-}
-
-void make_name_append_target(GString *out, const char *name)
-{
-    append_name(out, name, false, true);
+    /* Make takes "a(b)" as a member of an archive, even out of a pattern. With this mark it finds
+     * no file and always rebuilds, while Ninja skips the mark. */
+    if (place != MAKE_TARGET && g_str_has_suffix(name, ")"))
+        g_string_append_c(out, '<');
+    return !is_pattern && !strpbrk(name, LOST_ON_NINJA);
 }

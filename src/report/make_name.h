@@ -7,7 +7,12 @@
 /* Whether Make gives this relative name a meaning of its own, which its absolute path has not. */
 bool make_name_is_reserved(const char *name);
 
-/* What cannot be spelled becomes the wildcard "?", which Make matches and Ninja does not. path is
- * where the file is. Returns whether Ninja can read the result. */
-bool make_name_append_prerequisite(GString *out, const char *name, const char *path);
-void make_name_append_target(GString *out, const char *name);
+typedef enum {
+    MAKE_TARGET,
+    MAKE_PREREQUISITE,
+    MAKE_EMPTY_RULE, /* a prerequisite, as the target of a rule of its own */
+} MakePlace;
+
+/* Spells name for Make, and returns whether Ninja reads the same name. path is where the file is,
+ * or NULL. */
+bool make_name_append(GString *out, const char *name, const char *path, MakePlace place);
