@@ -1,4 +1,4 @@
-"""Holds the includes to the direction that docs/architecture.md gives."""
+"""Holds the includes to the direction in docs/architecture.md, and the manual to the table."""
 import os
 import re
 
@@ -82,3 +82,10 @@ def test_a_wrong_include_is_noticed(source, names):
     files = dict.fromkeys(["src/policy/a.h", "src/record/a.h", "engine/a.h", "engine/b.h"], "")
     files[source] = "".join(f'#include "{name}"\n' for name in names)
     assert len(list(faults(files))) == 1
+
+
+def test_manual_lists_the_calls_of_the_table():
+    table = re.findall(r"^ +CALL\((\w+),", (ROOT / "src/sandbox/calls.c").read_text(), re.MULTILINE)
+    manual = (ROOT / "docs/watch.md").read_text().partition("\n## Calls\n")[2]
+    assert "openat" in table
+    assert set(re.findall(r"`([a-z_0-9]+)`", manual)) == set(table)
