@@ -91,7 +91,7 @@ def memory(bench: Bench) -> Iterator[Row]:
 
 def tenfold(bench: Bench, mode: str, count: int) -> Iterator[Row]:
     workload = bench.compile("workload")
-    few, many = [workload, mode, str(count)], [workload, mode, str(10 * count)]
+    few, many = ([str(workload), mode, str(size)] for size in (count, 10 * count))
     times = bench.medians([watched(bench, *many), watched(bench, *few), many, few], rounds=5)
     yield ratio(f"weir: {10 * count} / {count}", times[0], times[1], TENFOLD_LIMIT)
     yield ratio(f"bare: {10 * count} / {count}", times[2], times[3])
