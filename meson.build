@@ -62,7 +62,10 @@ supervision = static_library(
   supervisor_sources,
   dependencies: core_dep,
 )
-supervision_dep = declare_dependency(link_with: supervision, dependencies: core_dep)
+supervision_dep = declare_dependency(
+  link_with: supervision,
+  dependencies: [core_dep, dependency('threads')],
+)
 
 sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
 

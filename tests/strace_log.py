@@ -5,7 +5,7 @@ import re
 
 STRACE = ("strace", "-ff", "-qq", "-y", "-xx", "-s", "4096", "-e", "signal=none", "-e",
           "trace=%file,%process,getdents64,fchdir,fchmod,fchown,ftruncate,copy_file_range,"
-          "connect")
+          "sendfile,connect")
 
 _CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+|\?)(?:<(.*?)>)?")
 _HEX = r"((?:\\x..)*)"
@@ -68,6 +68,9 @@ class _Task:
             self.trace.opened.add(("read" if "O_RDONLY" in arguments else "write", path))
 
     def _paths(self, name, arguments):
+        if name == "sendfile":
+            yield _decode(_DESCRIPTOR.findall(arguments)[0])
+            return
         if name in _ON_DESCRIPTOR or (name == "utimensat" and '"' not in arguments):
             yield _decode(_DESCRIPTOR.findall(arguments)[-1])
             return

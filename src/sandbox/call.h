@@ -15,6 +15,7 @@ typedef struct {
     Task *task;
     View view;
     const Recorder *recorder;
+    NextImage next; /* for an exec */
     bool may_block; /* narrowed from the table's word once the file is known */
 } Call;
 

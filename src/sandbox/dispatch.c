@@ -5,18 +5,22 @@
 #include "sandbox/files.h"
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
+#include "sandbox/lock.h"
 #include "sandbox/sockets.h"
 #include "sandbox/usage.h"
 
 enum { X32_CALL_BIT = 0x40000000 };
 
-static Task *find_caller(Tree *tree, pid_t tid)
+static Task *find_caller(const Tracer *tracer, const struct seccomp_notif *request)
 {
-    Task *task = tree_find_task(tree, tid);
+    Task *task = tree_find_task(tracer->tree, (pid_t)request->pid);
 
-    if (!task)
-        return tree_adopt(tree, tid);
-    return task->traced ? task : tree_catch_up(tree, task);
+    if (task && task->traced)
+        return task;
+    /* It may be unknown because it has just been killed and reaped. */
+    if (!listener_is_waiting(tracer->listener, request->id))
+        return NULL;
+    return task ? tree_catch_up(tracer->tree, task) : tree_adopt(tracer->tree, (pid_t)request->pid);
 }
 
 static Call describe(const Tree *tree, Task *task, const struct seccomp_data *data)
@@ -54,18 +58,6 @@ static void admit_unseen(const Call *call, uint32_t number)
                    number);
 }
 
-static void prepare_exec(Task *task)
-{
-    Process *process = task->process;
-
-    next_image_clear(&task->next);
-    if (!task->traced)
-        process->executing_tid = task->tid;
-    /* The peak starts anew with each program. Before the first, the memory was the parent's. */
-    if (process->exec_name)
-        usage_sample_memory(task);
-}
-
 /* Untraced threads have no exit stop, and one that is already leaving is killed past its own. */
 static void prepare_exit(const Call *call)
 {
@@ -76,27 +68,41 @@ static void prepare_exit(const Call *call)
         usage_sample_all(process);
 }
 
-static void observe(Tree *tree, Call *call)
+/* The part that needs the tree. Returns whether the call's arguments are of interest. */
+static bool prepare(Tree *tree, const Call *call, uint32_t number)
 {
     const Process *process = call->task->process;
-    Action action = call->info->action;
 
-    if (action == ACTION_EXECUTE)
-        prepare_exec(call->task);
-    else if (action == ACTION_REMAP)
-        tree->paths_remapped = true;
-    /* An exec is still read where it is not reported, since a rule may spare what it starts. */
-    if (!process->reported && (process->spared || action != ACTION_EXECUTE))
-        return;
-
-    switch (action) {
-    case ACTION_EXIT:
-        prepare_exit(call);
-        break;
+    switch (call->info ? call->info->action : ACTION_UNSEEN) {
+    case ACTION_UNSEEN:
+        admit_unseen(call, number);
+        return false;
     case ACTION_OPEN_HANDLE:
         record_gap(call->recorder, process,
                    "opened files by handle and not by path, so those files are missing.");
-        break;
+        return false;
+    case ACTION_EXIT:
+        prepare_exit(call);
+        return false;
+    case ACTION_TRACE:
+        return false;
+    case ACTION_EXECUTE:
+        /* The peak starts anew with each program. Before the first, the memory was the parent's. */
+        if (process->exec_name)
+            usage_sample_memory(call->task);
+        /* Even where it is not reported, since a rule may spare what it starts. */
+        return !process->spared;
+    case ACTION_REMAP:
+        tree->paths_remapped = true;
+        return process->reported;
+    default:
+        return process->reported;
+    }
+}
+
+static void observe(Call *call)
+{
+    switch (call->info->action) {
     case ACTION_SOCKETCALL:
         if (sockets_unpack(call))
             sockets_observe(call);
@@ -113,30 +119,43 @@ static void observe(Tree *tree, Call *call)
     }
 }
 
-void dispatch_call(Tracer *tracer)
+static void conclude(Call *call, uint32_t number)
 {
-    struct seccomp_notif request;
-    if (!listener_receive(tracer->listener, &request))
-        return;
+    Task *task = call->task;
 
-    Task *task = find_caller(tracer->tree, (pid_t)request.pid);
+    if (call->info && call->info->action == ACTION_EXECUTE) {
+        next_image_clear(&task->next);
+        task->next = call->next;
+        if (!task->traced)
+            task->process->executing_tid = task->tid;
+    }
+    interrupts_note_call(task, (int)number, call->may_block);
+    tree_release_task(task);
+}
+
+void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
+{
+    g_rec_mutex_lock(&supervisor_lock);
+    Task *task = find_caller(tracer, request);
     if (!task) {
-        listener_continue(tracer->listener, request.id);
+        g_rec_mutex_unlock(&supervisor_lock);
+        listener_continue(tracer->listener, request->id);
         return;
     }
 
-    Call call = describe(tracer->tree, task, &request.data);
-    bool unseen = !call.info || call.info->action == ACTION_UNSEEN;
-    if (unseen)
-        admit_unseen(&call, request.data.nr);
-    else if (call.info->action != ACTION_TRACE)
-        observe(tracer->tree, &call);
+    Call call = describe(tracer->tree, g_rc_box_acquire(task), &request->data);
+    if (prepare(tracer->tree, &call, request->data.nr)) {
+        g_rec_mutex_unlock(&supervisor_lock);
+        observe(&call);
+        g_rec_mutex_lock(&supervisor_lock);
+    }
+    conclude(&call, request->data.nr);
+    g_rec_mutex_unlock(&supervisor_lock);
 
-    interrupts_note_call(task, request.data.nr, call.may_block);
-    if (unseen)
-        listener_fail(tracer->listener, request.id, ENOSYS);
+    if (!call.info || call.info->action == ACTION_UNSEEN)
+        listener_fail(tracer->listener, request->id, ENOSYS);
     else if (call.info->action == ACTION_TRACE)
-        tracer_hand_over(tracer, &call, request.id);
+        tracer_hand_over(tracer, &call, request->id);
     else
-        listener_continue(tracer->listener, request.id);
+        listener_continue(tracer->listener, request->id);
 }

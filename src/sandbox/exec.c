@@ -92,9 +92,9 @@ static bool resolve_helper(const Call *call, const char *path, Resolved *helper)
            touch_resolve(call, &(Lookup){.directory = AT_FDCWD, .path = path}, helper);
 }
 
-static void observe_program(const Call *call, const Resolved *file, int depth)
+static void observe_program(Call *call, const Resolved *file, int depth)
 {
-    NextImage *next = &call->task->next;
+    NextImage *next = &call->next;
 
     touch_object(call, file, WEIR_ACCESS_EXECUTE);
     if (!is_runnable(file) || depth > MOST_INTERPRETERS)
@@ -120,11 +120,11 @@ static void observe_program(const Call *call, const Resolved *file, int depth)
     g_autofree char *loader = g_str_has_prefix(head.text, ELFMAG) ? elf_loader(fd, &head) : NULL;
     if (resolve_helper(call, loader, &helper))
         touch_object(call, &helper, WEIR_ACCESS_EXECUTE);
-    next->privileged = would_gain_privilege(call->task->tid, fd, &file->status);
+    next->privileged = would_gain_privilege(call->view.tid, fd, &file->status);
 }
 
-void exec_observe(const Call *call, const char *spelling, const Resolved *file)
+void exec_observe(Call *call, const char *spelling, const Resolved *file)
 {
-    call->task->next.name = g_strdup(basename(spelling));
+    call->next.name = g_strdup(basename(spelling));
     observe_program(call, file, 0);
 }

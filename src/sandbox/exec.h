@@ -3,5 +3,5 @@
 
 #include "sandbox/call.h"
 
-/* Reports them all, and leaves in the task what it will be running if the call succeeds. */
-void exec_observe(const Call *call, const char *spelling, const Resolved *file);
+/* Reports them all, and leaves in the call what will be running if it succeeds. */
+void exec_observe(Call *call, const char *spelling, const Resolved *file);

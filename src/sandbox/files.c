@@ -45,7 +45,7 @@ static void observe_link(const Call *call, const Resolved *source, const Resolve
         touch_name(call, destination, WEIR_ACCESS_WRITE, source ? source->path->str : NULL);
 }
 
-static void observe_one(const Call *call, const Operands *operands, const Resolved *file)
+static void observe_one(Call *call, const Operands *operands, const Resolved *file)
 {
     switch (call->info->action) {
     case ACTION_OPEN:
@@ -92,6 +92,8 @@ void files_observe(Call *call)
     if (action == ACTION_PROBE && !operands.lookups[0].path[0])
         return;
 
+    operands.lookups[0].glance =
+        action == ACTION_OPEN || action == ACTION_PROBE || action == ACTION_READLINK;
     g_auto(Resolved) first = RESOLVED_INIT;
     g_auto(Resolved) second = RESOLVED_INIT;
     bool has_first = touch_resolve(call, &operands.lookups[0], &first);

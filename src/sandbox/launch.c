@@ -14,7 +14,6 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/dispositions.h"
 #include "sandbox/filter.h"
-#include "sandbox/listener.h"
 #include "sandbox/tracer.h"
 
 enum { STATUS_NOT_EXECUTED = 127 };
@@ -84,7 +83,6 @@ static bool take_control(Launched *launched, int pidfd, WeirError **error)
     if (listener < 0)
         return explain_filter_failure(-listener, error);
     launched->listener = listener;
-    listener_tune(listener);
 
     int failure = tracer_seize(launched->pid);
     if (failure)

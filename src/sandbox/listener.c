@@ -1,21 +1,34 @@
 #include "sandbox/listener.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 
 /* From Linux 6.6. */
 #define SET_NOTIFICATION_FLAGS SECCOMP_IOW(4, __u64)
 enum { SYNC_WAKE_UP = 1 };
 
-void listener_tune(int listener)
+void listener_take_turns(int listener, bool in_turn)
 {
-    ioctl(listener, SET_NOTIFICATION_FLAGS, SYNC_WAKE_UP);
+    ioctl(listener, SET_NOTIFICATION_FLAGS, in_turn ? SYNC_WAKE_UP : 0UL);
 }
 
 bool listener_receive(int listener, struct seccomp_notif *request)
 {
-    /* The request's number encodes this size, so the kernel writes no more. */
-    *request = (struct seccomp_notif){0};
-    return ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, request) == 0;
+    struct pollfd hang_up = {.fd = listener};
+
+    /* It fails whenever a caller was interrupted or killed first, which is routine. */
+    do {
+        /* The request's number encodes this size, so the kernel writes no more. */
+        *request = (struct seccomp_notif){0};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, request) == 0)
+            return true;
+    } while (poll(&hang_up, 1, 0) <= 0 || !(hang_up.revents & (POLLHUP | POLLNVAL)));
+    return false;
+}
+
+bool listener_is_waiting(int listener, uint64_t id)
+{
+    return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
 }
 
 void listener_continue(int listener, uint64_t id)

@@ -5,11 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Asks the kernel to run the caller and the supervisor on one processor, in turn. */
-void listener_tune(int listener);
+/* Whether the kernel should run the caller and its server on one processor, in turn. */
+void listener_take_turns(int listener, bool in_turn);
 
-/* Only after poll. False if the caller was interrupted or killed meanwhile, which is routine. */
+/* Waits for a call. Once no process has the filter, it returns false, or on older kernels never. */
 bool listener_receive(int listener, struct seccomp_notif *request);
+
+/* Whether the caller still waits, so that its thread id has not been reused. */
+bool listener_is_waiting(int listener, uint64_t id);
 
 void listener_continue(int listener, uint64_t id);
 void listener_fail(int listener, uint64_t id, int error);

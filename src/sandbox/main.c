@@ -42,7 +42,7 @@ int main(int argc, char **argv)
     /* If the host ignores it, children would be reaped unseen. */
     signal(SIGCHLD, SIG_DFL);
 
-    g_autoptr(WeirSpec) spec = receive_spec(socket);
+    const WeirSpec *spec = receive_spec(socket);
     if (!spec)
         return EXIT_FAILURE;
     /* A supervisor that may outlive the run must not be a child for which the host waits. */

@@ -7,7 +7,7 @@
 
 static bool read_string(const Call *call, uint64_t address, char *text)
 {
-    return call_could_read(call, memory_read_string(call->task->tid, address, text, PATH_MAX));
+    return call_could_read(call, memory_read_string(call->view.tid, address, text, PATH_MAX));
 }
 
 static LastComponent last_component(const Call *call, char letter)
@@ -47,7 +47,7 @@ static bool read_open_flags(const Call *call, Operands *operands)
     if (how_and_size) {
         struct open_how how;
         if (how_and_size[1] < sizeof how ||
-            !call_could_read(call, memory_read(call->task->tid, *how_and_size, &how, sizeof how)))
+            !call_could_read(call, memory_read(call->view.tid, *how_and_size, &how, sizeof how)))
             return false;
         flags = (int)how.flags;
         lookup->in_root = how.resolve & RESOLVE_IN_ROOT;

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "sandbox/lock.h"
+
 enum {
     BATCH_MICROSECONDS = 20 * 1000,
     BATCH_MESSAGES = 1024,
@@ -52,16 +54,6 @@ Outbox *outbox_new(int socket)
     return outbox;
 }
 
-void outbox_free(Outbox *outbox)
-{
-    g_byte_array_unref(outbox->draft);
-    g_queue_clear_full(&outbox->waiting, g_free);
-    g_hash_table_unref(outbox->mergeable);
-    g_hash_table_unref(outbox->sentences);
-    g_byte_array_unref(outbox->sending);
-    g_free(outbox);
-}
-
 static void begin(Outbox *outbox, WireKind kind, const void *body, size_t size)
 {
     WireHeader header = {.kind = kind, .count = 1};
@@ -99,10 +91,13 @@ static void post(Outbox *outbox)
     g_queue_push_tail(&outbox->waiting, message);
     if (merges)
         g_hash_table_add(outbox->mergeable, message);
-    if (outbox->waiting.length >= BATCH_MESSAGES)
+    if (outbox->waiting.length == BATCH_MESSAGES) {
         outbox_hurry(outbox);
-    else if (outbox->due == G_MAXINT64)
+        doorbell_ring();
+    } else if (outbox->due == G_MAXINT64) {
         outbox->due = g_get_monotonic_time() + BATCH_MICROSECONDS;
+        doorbell_ring();
+    }
 }
 
 void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process)

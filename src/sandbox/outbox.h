@@ -11,7 +11,6 @@
 typedef struct Outbox Outbox;
 
 Outbox *outbox_new(int socket);
-void outbox_free(Outbox *outbox);
 
 void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process);
 void outbox_access(Outbox *outbox, const WeirAccess *access);

@@ -1,9 +1,12 @@
 #include "sandbox/recorder.h"
 
 #include "report/printable.h"
+#include "sandbox/lock.h"
 
 void record_process(const Recorder *recorder, WireKind kind, const Process *process)
 {
+    LOCK_FOR_THIS_BLOCK;
+
     if (!process->reported)
         return;
 
@@ -16,6 +19,8 @@ void record_process(const Recorder *recorder, WireKind kind, const Process *proc
 
 void record_access(const Recorder *recorder, const Process *process, WeirAccess access)
 {
+    LOCK_FOR_THIS_BLOCK;
+
     if (!process->reported || !(scopes_look_up(recorder->scopes, access.path) & SCOPE_REPORT))
         return;
     access.process = process->record.id;
@@ -25,6 +30,8 @@ void record_access(const Recorder *recorder, const Process *process, WeirAccess 
 
 void record_connection(const Recorder *recorder, const Process *process, WeirConnection connection)
 {
+    LOCK_FOR_THIS_BLOCK;
+
     if (!process->reported)
         return;
     connection.process = process->record.id;
@@ -34,6 +41,8 @@ void record_connection(const Recorder *recorder, const Process *process, WeirCon
 
 void record_gap(const Recorder *recorder, const Process *process, const char *rest, ...)
 {
+    LOCK_FOR_THIS_BLOCK;
+
     if (!process->reported)
         return;
 

@@ -320,12 +320,37 @@ static bool start(Walk *walk, const Lookup *lookup)
     return true;
 }
 
+/* Settles an absolute path without links in one call, or two for a file. The open always fails,
+ * which spares a close, and its errno tells what is there. Since it takes only what the kernel has
+ * cached, it sets off no automount. */
+static bool glance(Walk *walk)
+{
+    Resolved *result = walk->result;
+    struct open_how how = {.flags = O_WRONLY | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_CACHED};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, walk->rest, &how, sizeof how);
+
+    if (fd < 0 && (errno == EISDIR || errno == ENOENT)) {
+        result->error = errno == ENOENT ? ENOENT : 0;
+        result->status = (struct stat){.st_mode = errno == EISDIR ? S_IFDIR : 0};
+    } else if (fd >= 0 || errno != ENOTDIR || lstat(walk->rest, &result->status) < 0) {
+        return false;
+    }
+    g_string_assign(result->path, "/");
+    append_components(walk, walk->rest, strchr(walk->rest, '\0'));
+    return true;
+}
+
 void resolve(const View *view, const Lookup *lookup, Resolved *resolved)
 {
     resolved_clear(resolved);
     resolved->path = g_string_sized_new(USUAL_PATH_BYTES);
 
     Walk walk = {view, lookup->last, resolved, lookup->path, .root = -1};
+    if (lookup->glance && lookup->path[0] == '/' && !lookup->in_root && !view->own_root &&
+        glance(&walk))
+        return;
+
     Step step = start(&walk, lookup) ? STEP_CROSSED_LINK : STEP_DONE;
     while (step != STEP_DONE) {
         if (step == STEP_CROSSED_LINK && !leap(&walk))

@@ -24,6 +24,7 @@ typedef struct {
     const char *path; /* empty for the descriptor itself */
     LastComponent last;
     bool in_root; /* openat2's RESOLVE_IN_ROOT */
+    bool glance;  /* the caller needs no descriptor, and of the status only the type */
 } Lookup;
 
 typedef enum {

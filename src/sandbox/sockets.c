@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include "sandbox/descriptor.h"
+#include "sandbox/lock.h"
 #include "sandbox/memory.h"
 #include "sandbox/touch.h"
 
@@ -105,6 +106,7 @@ static void observe_address(const Call *call, WeirConnectionKind kind, const Add
     record_connection(call->recorder, process,
                       (WeirConnection){.address = text, .kind = kind, .family = family});
     if (kind == WEIR_CONNECTION_BIND) {
+        LOCK_FOR_THIS_BLOCK;
         g_free(process->bound_address);
         process->bound_address = g_steal_pointer(&text);
         process->bound_family = family;
@@ -114,7 +116,7 @@ static void observe_address(const Call *call, WeirConnectionKind kind, const Add
 
 static bool read_memory(const Call *call, uint64_t pointer, void *buffer, size_t size)
 {
-    return call_could_read(call, memory_read(call->task->tid, pointer, buffer, size));
+    return call_could_read(call, memory_read(call->view.tid, pointer, buffer, size));
 }
 
 static void observe_pointer(const Call *call, WeirConnectionKind kind, uint64_t pointer,
@@ -167,17 +169,22 @@ static void observe_listen(const Call *call)
             address.length = MIN(address.length, sizeof address.local);
             observe_address(call, WEIR_CONNECTION_LISTEN, &address);
         }
-    } else if (process->bound_address && process->bound_socket == number) {
+        return;
+    }
+
+    int failure = errno;
+    LOCK_FOR_THIS_BLOCK;
+    if (process->bound_address && process->bound_socket == number) {
         record_connection(call->recorder, process,
                           (WeirConnection){
                               .address = process->bound_address,
                               .kind = WEIR_CONNECTION_LISTEN,
                               .family = process->bound_family,
                           });
-    } else if (errno != EBADF && errno != ESRCH) {
+    } else if (failure != EBADF && failure != ESRCH) {
         record_gap(call->recorder, process,
                    "listened on a socket whose address weir could not get (pidfd_getfd: %s).",
-                   g_strerror(errno));
+                   g_strerror(failure));
     }
 }
 

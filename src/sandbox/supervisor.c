@@ -9,12 +9,13 @@
 
 #include "report/error.h"
 #include "sandbox/descriptor.h"
-#include "sandbox/dispatch.h"
 #include "sandbox/inherited.h"
 #include "sandbox/launch.h"
+#include "sandbox/lock.h"
 #include "sandbox/memory.h"
 #include "sandbox/procfs.h"
 #include "sandbox/relay.h"
+#include "sandbox/servers.h"
 
 typedef enum {
     PHASE_STARTING,
@@ -26,7 +27,7 @@ typedef enum {
 } Phase;
 
 typedef enum {
-    SOURCE_CALLS,
+    SOURCE_DOORBELL,
     SOURCE_SIGNALS,
     SOURCE_ORDERS,
     SOURCE_HOST,
@@ -102,11 +103,11 @@ static bool start(Supervisor *self, WeirError **error)
     if (spec->timeout > 0)
         self->deadline = seconds_from_now(spec->timeout);
 
-    self->sources[SOURCE_CALLS].fd = self->launched.listener;
+    self->sources[SOURCE_DOORBELL].fd = doorbell_open();
     self->sources[SOURCE_SIGNALS].fd = self->relay.signals;
     self->sources[SOURCE_HOST].fd = pidfd_open(spec->host, 0);
     self->sources[SOURCE_UNTRACED].fd = self->tree.untraced_ends;
-    return true;
+    return servers_start(&self->tracer, error);
 }
 
 /* Gives up what was kept only for the command to inherit. */
@@ -213,6 +214,7 @@ static void advance(Supervisor *self)
         self->phase = PHASE_REPORTING;
     }
 
+    tracer_advance_handovers(&self->tracer);
     relay_mirror_stop(&self->relay);
     outbox_send(outbox);
     if (self->phase == PHASE_REPORTING && outbox_is_empty(outbox)) {
@@ -224,7 +226,6 @@ static void advance(Supervisor *self)
         self->phase = PHASE_DONE;
 }
 
-/* poll rather than epoll, which would not pass on the listener's wish for the same processor. */
 static void wait_for_sources(Supervisor *self)
 {
     const Outbox *outbox = self->recorder.outbox;
@@ -236,17 +237,17 @@ static void wait_for_sources(Supervisor *self)
         timeout = (int)MIN(left / G_TIME_SPAN_MILLISECOND, INT_MAX);
     }
     self->sources[SOURCE_ORDERS].events = outbox_is_stalled(outbox) ? POLLIN | POLLOUT : POLLIN;
+    g_rec_mutex_unlock(&supervisor_lock);
     TEMP_FAILURE_RETRY(poll(self->sources, SOURCE_COUNT, timeout));
+    g_rec_mutex_lock(&supervisor_lock);
 }
 
 static void serve_sources(Supervisor *self)
 {
     struct pollfd *sources = self->sources;
 
-    if (sources[SOURCE_CALLS].revents & POLLIN)
-        dispatch_call(&self->tracer);
-    else if (sources[SOURCE_CALLS].revents)
-        sources[SOURCE_CALLS].fd = -1; /* no process has the filter any more */
+    if (sources[SOURCE_DOORBELL].revents)
+        doorbell_reset();
     if (sources[SOURCE_SIGNALS].revents) {
         relay_read_signals(&self->relay);
         tracer_drain(&self->tracer);
@@ -264,12 +265,13 @@ static void serve_sources(Supervisor *self)
 void supervise(const WeirSpec *spec, int socket)
 {
     g_autoptr(WeirError) error = NULL;
-    Supervisor self = {
-        .spec = spec,
-        .recorder = {outbox_new(socket), scopes_new(SCOPE_REPORT)},
-        .deadline = G_MAXINT64,
-    };
+    /* The servers outlast this function, and it keeps the lock so that they do no more. */
+    static Supervisor self;
 
+    g_rec_mutex_lock(&supervisor_lock);
+    self.spec = spec;
+    self.recorder = (Recorder){outbox_new(socket), scopes_new(SCOPE_REPORT)};
+    self.deadline = G_MAXINT64;
     for (int i = 0; i < SOURCE_COUNT; i++)
         self.sources[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     self.sources[SOURCE_ORDERS].fd = socket;
@@ -286,9 +288,5 @@ void supervise(const WeirSpec *spec, int socket)
         if (self.phase != PHASE_DONE)
             advance(&self);
     }
-
-    tracer_clear(&self.tracer);
-    tree_clear(&self.tree);
-    scopes_free(self.recorder.scopes);
-    outbox_free(self.recorder.outbox);
+    tree_kill_all(&self.tree);
 }

@@ -1,4 +1,6 @@
-/* The supervisor's records of live threads and processes. tree.h makes and ends them. */
+/* The supervisor's records of live threads and processes. tree.h makes and ends them.
+ *
+ * Both are reference-counted boxes, so that one that ends outlasts the serving of its call. */
 #pragma once
 
 #include <glib.h>

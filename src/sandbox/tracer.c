@@ -6,6 +6,7 @@
 
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
+#include "sandbox/lock.h"
 #include "sandbox/procfs.h"
 #include "sandbox/usage.h"
 
@@ -13,8 +14,11 @@
 enum { PEEK = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL };
 
 typedef struct {
-    pid_t target;
     uint64_t id;
+    pid_t caller;
+    bool of_caller; /* PTRACE_TRACEME */
+    pid_t named;    /* otherwise the target, by the caller's number for it */
+    pid_t leaving;  /* the target, once it has been asked to stop */
 } Handover;
 
 int tracer_seize(pid_t pid)
@@ -28,23 +32,6 @@ int tracer_seize(pid_t pid)
 void tracer_init(Tracer *tracer, Tree *tree, int listener)
 {
     *tracer = (Tracer){tree, listener, g_array_new(false, false, sizeof(Handover))};
-}
-
-void tracer_clear(Tracer *tracer)
-{
-    g_clear_pointer(&tracer->handovers, g_array_unref);
-}
-
-static void finish_handovers(Tracer *tracer)
-{
-    for (guint i = tracer->handovers->len; i-- > 0;) {
-        const Handover *handover = &g_array_index(tracer->handovers, Handover, i);
-        const Task *target = tree_find_task(tracer->tree, handover->target);
-        if (!target || !target->leaving || !target->traced || target->measured) {
-            listener_continue(tracer->listener, handover->id);
-            g_array_remove_index_fast(tracer->handovers, i);
-        }
-    }
 }
 
 static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int signal)
@@ -189,10 +176,8 @@ bool tracer_drain(Tracer *tracer)
         siginfo_t info = {0};
         bool has_children = waitid(P_ALL, 0, &info, PEEK) == 0;
 
-        if (info.si_pid == 0) {
-            finish_handovers(tracer);
+        if (info.si_pid == 0)
             return has_children;
-        }
         if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
             take_stop(tracer, info.si_pid);
         else
@@ -233,22 +218,47 @@ static bool ask_to_leave(Task *task)
     return true;
 }
 
-void tracer_hand_over(Tracer *tracer, const Call *call, uint64_t id)
+/* Returns whether it has answered the call. */
+static bool advance_handover(const Tracer *tracer, Handover *handover)
 {
-    Task *caller = call->task;
+    Task *caller = tree_find_task(tracer->tree, handover->caller);
 
-    if ((uint32_t)call->arguments[0] == PTRACE_TRACEME) {
-        /* It cannot stop while it waits here, so it is sent round to make the call again. */
-        if (ask_to_leave(caller))
-            listener_fail(tracer->listener, id, ERESTARTNOINTR);
-        else
-            listener_continue(tracer->listener, id);
-        return;
+    if (caller && handover->of_caller && ask_to_leave(caller)) {
+        /* It cannot stop while it waits for the answer, so it is sent to make the call again. */
+        listener_fail(tracer->listener, handover->id, ERESTARTNOINTR);
+        return true;
+    }
+    if (caller && !handover->of_caller && !handover->leaving) {
+        Task *target = find_target(tracer->tree, caller, handover->named);
+        if (target && target->process != caller->process && ask_to_leave(target))
+            handover->leaving = target->tid;
     }
 
-    Task *target = find_target(tracer->tree, caller, (pid_t)call->arguments[1]);
-    if (target && target->process != caller->process && ask_to_leave(target))
-        g_array_append_vals(tracer->handovers, &(Handover){target->tid, id}, 1);
-    else
-        listener_continue(tracer->listener, id);
+    const Task *target = tree_find_task(tracer->tree, handover->leaving);
+    if (target && target->leaving)
+        return false;
+    listener_continue(tracer->listener, handover->id);
+    return true;
+}
+
+void tracer_advance_handovers(Tracer *tracer)
+{
+    for (guint i = tracer->handovers->len; i-- > 0;) {
+        if (advance_handover(tracer, &g_array_index(tracer->handovers, Handover, i)))
+            g_array_remove_index_fast(tracer->handovers, i);
+    }
+}
+
+void tracer_hand_over(Tracer *tracer, const Call *call, uint64_t id)
+{
+    LOCK_FOR_THIS_BLOCK;
+    Handover handover = {
+        .id = id,
+        .caller = call->view.tid,
+        .of_caller = (uint32_t)call->arguments[0] == PTRACE_TRACEME,
+        .named = (pid_t)call->arguments[1],
+    };
+
+    g_array_append_val(tracer->handovers, handover);
+    doorbell_ring();
 }

@@ -14,10 +14,11 @@ typedef struct {
 int tracer_seize(pid_t pid);
 
 void tracer_init(Tracer *tracer, Tree *tree, int listener);
-void tracer_clear(Tracer *tracer);
 
 /* Deals with every stop and death that is waiting. False if the supervisor has no child left. */
 bool tracer_drain(Tracer *tracer);
 
-/* Answers a call of ptrace: at once, or when its target has no tracer any more. */
+/* Queues a call of ptrace, for an answer once its target has no tracer any more. Only the main
+ * thread is the tracer, so this is the one function here that a server may call. */
 void tracer_hand_over(Tracer *tracer, const Call *call, uint64_t id);
+void tracer_advance_handovers(Tracer *tracer);

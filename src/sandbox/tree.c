@@ -53,7 +53,7 @@ static void kill_process(const Tree *tree, Process *process)
 /* Takes over the reference to image. */
 static Process *add_process(Tree *tree, pid_t pid, const Process *parent, Image *image)
 {
-    Process *process = g_new(Process, 1);
+    Process *process = g_rc_box_new(Process);
     bool is_root = tree->last_id == 0;
 
     *process = (Process){
@@ -84,11 +84,11 @@ static Process *add_process(Tree *tree, pid_t pid, const Process *parent, Image 
 
 static Task *add_task(Tree *tree, Process *process, pid_t tid)
 {
-    Task *task = g_new(Task, 1);
+    Task *task = g_rc_box_new(Task);
 
     *task = (Task){
         .tid = tid,
-        .process = process,
+        .process = g_rc_box_acquire(process),
         .link = {.data = task},
         .traced = true,
         .interrupts = {.blocking_call = -1},
@@ -192,6 +192,7 @@ static void record_end(Tree *tree, Process *process)
         usage_add_transfers(record, &((const Task *)each->data)->transfers);
     record->wall_ms = tree_elapsed_ms(tree) - record->start_ms;
     record_process(tree->recorder, WIRE_EXIT, process);
+    process->reported = false;
 }
 
 static void spare(Tree *tree, Process *process)
@@ -199,7 +200,6 @@ static void spare(Tree *tree, Process *process)
     usage_sample_all(process);
     process->record.survivor = WEIR_SURVIVOR_SPARED;
     record_end(tree, process);
-    process->reported = false;
     process->spared = true;
     tree->awaited--;
 }
@@ -290,15 +290,36 @@ Task *tree_catch_up(Tree *tree, Task *task)
     return tree_find_task(tree, tid);
 }
 
+static void clear_process(void *data)
+{
+    Process *process = data;
+
+    image_release(process->image);
+    g_free(process->exec_name);
+    g_free(process->bound_address);
+}
+
+static void clear_task(void *data)
+{
+    Task *task = data;
+
+    next_image_clear(&task->next);
+    g_slist_free_full(task->interrupts.held, g_free);
+    g_slist_free_full(task->interrupts.returning, g_free);
+    g_rc_box_release_full(task->process, clear_process);
+}
+
+void tree_release_task(Task *task)
+{
+    g_rc_box_release_full(task, clear_task);
+}
+
 void tree_end_task(Tree *tree, Task *task)
 {
     usage_add_transfers(&task->process->record, &task->transfers);
     g_queue_unlink(&task->process->tasks, &task->link);
     g_hash_table_remove(tree->tasks, GINT_TO_POINTER(task->tid));
-    next_image_clear(&task->next);
-    g_slist_free_full(task->interrupts.held, g_free);
-    g_slist_free_full(task->interrupts.returning, g_free);
-    g_free(task);
+    tree_release_task(task);
 }
 
 void tree_end_process(Tree *tree, Process *process, WeirExit exit)
@@ -323,10 +344,7 @@ void tree_end_process(Tree *tree, Process *process, WeirExit exit)
     g_queue_unlink(&tree->processes, &process->link);
     g_hash_table_remove(tree->by_pid, GINT_TO_POINTER(record->pid));
     untraced_release(process);
-    image_release(process->image);
-    g_free(process->exec_name);
-    g_free(process->bound_address);
-    g_free(process);
+    g_rc_box_release_full(process, clear_process);
 }
 
 void tree_end_untraced(Tree *tree)
@@ -347,14 +365,8 @@ void tree_kill(Tree *tree)
     }
 }
 
-void tree_clear(Tree *tree)
+void tree_kill_all(const Tree *tree)
 {
-    /* The kernel would do it too, but only after their calls had begun to fail. */
     for (const GList *each = tree->processes.head; each; each = each->next)
         kill_process(tree, each->data);
-    while (tree->processes.head)
-        tree_end_process(tree, tree->processes.head->data, (WeirExit){0});
-    g_hash_table_unref(tree->tasks);
-    g_hash_table_unref(tree->by_pid);
-    close_fd(&tree->untraced_ends);
 }

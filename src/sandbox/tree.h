@@ -24,8 +24,6 @@ typedef struct {
 } Tree;
 
 void tree_init(Tree *tree, const WeirSpec *spec, const Recorder *recorder);
-/* Kills what is left, spared or not. */
-void tree_clear(Tree *tree);
 
 double tree_elapsed_ms(const Tree *tree);
 
@@ -52,6 +50,9 @@ void tree_note_exec(Tree *tree, Task *task);
 /* An untraced task has no exec stop, so each of its calls checks whether the last exec worked. */
 Task *tree_catch_up(Tree *tree, Task *task);
 
+/* Releases a reference taken with g_rc_box_acquire. */
+void tree_release_task(Task *task);
+
 void tree_end_task(Tree *tree, Task *task);
 void tree_end_process(Tree *tree, Process *process, WeirExit exit);
 void tree_end_untraced(Tree *tree);
@@ -61,3 +62,7 @@ void tree_spare_daemons(Tree *tree);
 
 /* Kills every process that is not spared, and any that appears later. */
 void tree_kill(Tree *tree);
+
+/* The spared too. The kernel would, as the supervisor exits, but only after their calls had begun
+ * to fail. */
+void tree_kill_all(const Tree *tree);
