@@ -14,6 +14,7 @@ enum {
     MOST_SERVERS = 4,
     WINDOW_CALLS = 128,
     SWITCHES_OF_A_CROWD = 6, /* changes of caller within a window */
+    QUIET_WINDOWS = 32,      /* that end a crowd: one job often computes while another calls */
 };
 
 static struct {
@@ -25,6 +26,7 @@ static struct {
     uint32_t last_caller;
     unsigned calls;
     unsigned switches;
+    unsigned windows_left; /* until the crowd is taken to have gone */
 } servers;
 
 static void *serve(void *is_reserve);
@@ -58,7 +60,12 @@ static void note_caller(uint32_t tid, bool is_reserve)
     servers.switches += tid != servers.last_caller;
     servers.last_caller = tid;
     if (++servers.calls == WINDOW_CALLS) {
-        bool crowded = servers.switches >= SWITCHES_OF_A_CROWD;
+        if (servers.switches >= SWITCHES_OF_A_CROWD)
+            servers.windows_left = QUIET_WINDOWS;
+        else if (servers.windows_left > 0)
+            servers.windows_left--;
+
+        bool crowded = servers.windows_left > 0;
         if (crowded != servers.crowded)
             set_crowded(crowded);
         servers.calls = servers.switches = 0;
@@ -72,6 +79,9 @@ static void *serve(void *is_reserve)
     int listener = servers.tracer->listener;
     struct seccomp_notif request;
 
+    /* A server that is woken for nothing must not displace one that has work. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     while (listener_receive(listener, &request)) {
         dispatch_call(servers.tracer, &request);
         note_caller(request.pid, is_reserve);
