@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT
  *
- * libweir: run a Linux program and see what it touches.
+ * libweir: run a Linux program, see what it touches, and stop what it should not.
  *
- * Describe a run with a WeirSpec, start it, wait for it, and walk its WeirReport.
+ * Describe a run with a WeirSpec, start it, wait for it, and walk its WeirReport. A WeirPolicy
+ * confines it.
  *
  * The library never exits, prints, starts a thread, installs a signal handler or waits for a child
  * that is not its own. Any number of runs may go on at once. Use each object from one thread at a
@@ -70,6 +71,8 @@ typedef struct {
 typedef enum {
     WEIR_LIMIT_NONE,
     WEIR_LIMIT_TIME,
+    WEIR_LIMIT_MEMORY,
+    WEIR_LIMIT_PROCESSES,
 } WeirLimit;
 
 typedef struct {
@@ -79,6 +82,7 @@ typedef struct {
     WeirLimit limit; /* the limit for which weir ended it */
     bool cancelled;
     double wall_ms;
+    bool audited; /* what the policy refuses was only reported */
 } WeirOutcome;
 
 typedef enum {
@@ -161,6 +165,18 @@ typedef struct {
     bool allowed;
 } WeirConnection;
 
+/* Why the policy refused something. There is one for each program, action and target. */
+typedef struct {
+    /* "read", "write", "probe", "list", "execute", "make", "remove", "rename", "link", "connect",
+     * "bind", "listen", "send", or "call" for a system call that is refused as such */
+    const char *action;
+    const char *target; /* a path, an address, or the call */
+    const char *rule;   /* printable: the rule that decided, or that none allows it */
+    const char *remedy; /* printable: the flag that would allow it, or NULL if none would */
+    uint64_t count;
+    uint32_t process; /* the first that was refused */
+} WeirRefusal;
+
 const WeirOutcome *weir_report_outcome(const WeirReport *report);
 
 /* Each list is in order of first appearance, and gives NULL past its end. What these return lives
@@ -168,10 +184,12 @@ const WeirOutcome *weir_report_outcome(const WeirReport *report);
 size_t weir_report_process_count(const WeirReport *report);
 size_t weir_report_access_count(const WeirReport *report);
 size_t weir_report_connection_count(const WeirReport *report);
+size_t weir_report_refusal_count(const WeirReport *report);
 size_t weir_report_incomplete_count(const WeirReport *report);
 const WeirProcess *weir_report_process(const WeirReport *report, size_t index);
 const WeirAccess *weir_report_access(const WeirReport *report, size_t index);
 const WeirConnection *weir_report_connection(const WeirReport *report, size_t index);
+const WeirRefusal *weir_report_refusal(const WeirReport *report, size_t index);
 /* A printable sentence about something that weir could not see. */
 const char *weir_report_incomplete(const WeirReport *report, size_t index);
 
@@ -192,6 +210,7 @@ typedef enum {
     WEIR_EVENT_ACCESS,     /* process, access: the first of its kind; repeats only count */
     WEIR_EVENT_CONNECTION, /* process, connection: likewise */
     WEIR_EVENT_INCOMPLETE, /* incomplete */
+    WEIR_EVENT_REFUSAL,    /* process, refusal: the first of its kind */
 } WeirEventKind;
 
 typedef struct {
@@ -200,9 +219,79 @@ typedef struct {
     const WeirAccess *access;
     const WeirConnection *connection;
     const char *incomplete;
+    const WeirRefusal *refusal;
 } WeirEvent;
 
 typedef void WeirEventHandler(const WeirEvent *event, void *data);
+
+/* Policies. The most specific path wins, and the order of the calls never matters. A relative path
+ * starts at the caller's directory; links in it are resolved when a run starts, and it need not
+ * exist. Each function copies its arguments. */
+
+typedef struct WeirPolicy WeirPolicy;
+
+enum {
+    WEIR_RIGHT_READ = 1 << 0,
+    WEIR_RIGHT_LIST = 1 << 1,
+    WEIR_RIGHT_PROBE_EXISTING = 1 << 2, /* stat, access, readlink */
+    WEIR_RIGHT_PROBE_ABSENT = 1 << 3,   /* learning that nothing is there */
+    WEIR_RIGHT_EXECUTE = 1 << 4,
+    WEIR_RIGHT_WRITE = 1 << 5, /* making, changing, renaming and removing */
+    WEIR_RIGHT_MAKE_DIRECTORY = 1 << 6,
+    WEIR_RIGHT_MAKE_LINK = 1 << 7,
+    WEIR_RIGHT_REPORT = 1 << 8, /* allowed accesses are reported; refused ones always are */
+
+    WEIR_RIGHTS_PROBING = WEIR_RIGHT_PROBE_EXISTING | WEIR_RIGHT_PROBE_ABSENT,
+    WEIR_RIGHTS_READING =
+        WEIR_RIGHTS_PROBING | WEIR_RIGHT_READ | WEIR_RIGHT_LIST | WEIR_RIGHT_EXECUTE,
+    WEIR_RIGHTS_WRITING = WEIR_RIGHT_WRITE | WEIR_RIGHT_MAKE_DIRECTORY | WEIR_RIGHT_MAKE_LINK,
+    WEIR_RIGHTS_ALL = WEIR_RIGHTS_READING | WEIR_RIGHTS_WRITING, /* all but REPORT */
+};
+
+/* A policy that allows only the defaults; see weir-run(1). */
+WeirPolicy *weir_policy_new(void);
+void weir_policy_free(WeirPolicy *policy);
+
+/* Adds what a policy file says, and protects that file. */
+bool weir_policy_load(WeirPolicy *policy, const char *path, WeirError **error);
+
+/* As the flags --read, --write, --deny and --allow-all. At one and the same path, a deny wins. */
+void weir_policy_allow_reading(WeirPolicy *policy, const char *path);
+void weir_policy_allow_writing(WeirPolicy *policy, const char *path);
+void weir_policy_deny(WeirPolicy *policy, const char *path);
+void weir_policy_allow_all(WeirPolicy *policy);
+
+/* At and below path, the rights are (inherited & keep) | grant. Rules at one path merge: their
+ * keeps are ANDed and their grants ORed. */
+void weir_policy_add_scope(WeirPolicy *policy, const char *path, unsigned keep, unsigned grant);
+/* The same for that one name, on top of its scope. Nothing below it inherits from this. */
+void weir_policy_add_path(WeirPolicy *policy, const char *path, unsigned keep, unsigned grant);
+/* The file cannot be made, changed or moved, whatever else the policy says. */
+void weir_policy_protect(WeirPolicy *policy, const char *path);
+/* false starts from no rights at all, and makes no private TMPDIR. Default: true. */
+void weir_policy_set_defaults(WeirPolicy *policy, bool use);
+
+/* As --connect and --listen. */
+bool weir_policy_allow_connect(WeirPolicy *policy, const char *address, WeirError **error);
+bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **error);
+
+/* Passing one of these ends the tree. 0, the default, is no limit. */
+void weir_policy_limit_time(WeirPolicy *policy, double seconds);
+void weir_policy_limit_memory(WeirPolicy *policy, uint64_t bytes);
+void weir_policy_limit_processes(WeirPolicy *policy, uint32_t at_once);
+
+/* As --drop-env and --keep-env. A pattern is a name, in which * and ? are wildcards. */
+void weir_policy_drop_variable(WeirPolicy *policy, const char *pattern);
+void weir_policy_keep_variable(WeirPolicy *policy, const char *pattern);
+
+/* The rights that a run started here and now would have at path. It reads every rule anew. */
+unsigned weir_policy_rights(const WeirPolicy *policy, const char *path);
+
+typedef enum {
+    WEIR_MODE_ENFORCE,
+    WEIR_MODE_QUIET, /* enforces the same, but reports only the calls that had to be trapped */
+    WEIR_MODE_AUDIT, /* reports what would be refused, and refuses nothing */
+} WeirMode;
 
 /* Describing a run. The setters copy their arguments; mistakes surface in weir_run_start. */
 
@@ -231,6 +320,8 @@ void weir_spec_exclude(WeirSpec *spec, const char *path);
 /* A child whose program is called name, and whose command line contains text (if not NULL), is
  * not observed, waited for or killed. Nor are its descendants. */
 void weir_spec_spare(WeirSpec *spec, const char *name, const char *text, bool ignore_case);
+/* Confines the run. Default: NULL, only watch. */
+void weir_spec_set_policy(WeirSpec *spec, const WeirPolicy *policy, WeirMode mode);
 /* For wrappers that a shell runs as a job: when the command stops, the calling process is sent the
  * same signal, and SIGCONT when it goes on. A caller that should stop only then blocks SIGTSTP,
  * SIGTTIN and SIGTTOU once the run has started; the library lets that one through. Default: false.

@@ -1,1 +1,7 @@
-policy_sources = files('scopes.c')
+policy_sources = files(
+  'address.c',
+  'canonical.c',
+  'policy.c',
+  'rights.c',
+  'scopes.c',
+)

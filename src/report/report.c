@@ -10,6 +10,7 @@ struct WeirReport {
     GPtrArray *processes;
     GPtrArray *accesses;
     GPtrArray *connections;
+    GPtrArray *refusals;
     GPtrArray *incomplete;
     GStringChunk *strings;
     GPtrArray *vectors;
@@ -17,6 +18,7 @@ struct WeirReport {
     GHashTable *known_strings;
     GHashTable *known_accesses;
     GHashTable *known_connections;
+    GHashTable *known_refusals; /* by program, action and target */
     GHashTable *known_incomplete;
 };
 
@@ -88,12 +90,14 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->processes = g_ptr_array_new_with_free_func(g_free);
     report->accesses = g_ptr_array_new_with_free_func(g_free);
     report->connections = g_ptr_array_new_with_free_func(g_free);
+    report->refusals = g_ptr_array_new_with_free_func(g_free);
     report->incomplete = g_ptr_array_new();
     report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
     report->vectors = g_ptr_array_new_with_free_func(g_free);
     report->known_strings = g_hash_table_new(g_str_hash, g_str_equal);
     report->known_accesses = g_hash_table_new(hash_access, same_access);
     report->known_connections = g_hash_table_new(hash_connection, same_connection);
+    report->known_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     report->known_incomplete = g_hash_table_new(NULL, NULL);
     report->outcome.command = intern_vector(report, command);
     report->outcome.cwd = intern(report, cwd);
@@ -105,6 +109,7 @@ void report_seal(WeirReport *report)
     g_clear_pointer(&report->known_strings, g_hash_table_unref);
     g_clear_pointer(&report->known_accesses, g_hash_table_unref);
     g_clear_pointer(&report->known_connections, g_hash_table_unref);
+    g_clear_pointer(&report->known_refusals, g_hash_table_unref);
     g_clear_pointer(&report->known_incomplete, g_hash_table_unref);
 }
 
@@ -116,6 +121,7 @@ void weir_report_free(WeirReport *report)
     g_ptr_array_unref(report->processes);
     g_ptr_array_unref(report->accesses);
     g_ptr_array_unref(report->connections);
+    g_ptr_array_unref(report->refusals);
     g_ptr_array_unref(report->incomplete);
     g_ptr_array_unref(report->vectors);
     g_string_chunk_free(report->strings);
@@ -197,6 +203,29 @@ const WeirConnection *report_add_connection(WeirReport *report, const WeirConnec
     return NULL;
 }
 
+const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *refusal)
+{
+    const WeirProcess *process = find_process(report, refusal->process);
+    WeirRefusal kept = *refusal;
+    kept.action = intern(report, refusal->action);
+    kept.target = intern(report, refusal->target);
+    kept.rule = intern(report, refusal->rule);
+    kept.remedy = intern(report, refusal->remedy);
+
+    g_autofree char *key = g_strdup_printf("%p %p %p", process ? (const void *)process->path : NULL,
+                                           (const void *)kept.action, (const void *)kept.target);
+    WeirRefusal *earlier = g_hash_table_lookup(report->known_refusals, key);
+    if (earlier) {
+        earlier->count += refusal->count;
+        return NULL;
+    }
+
+    WeirRefusal *added = g_memdup2(&kept, sizeof kept);
+    g_ptr_array_add(report->refusals, added);
+    g_hash_table_insert(report->known_refusals, g_steal_pointer(&key), added);
+    return added;
+}
+
 const char *report_add_incomplete(WeirReport *report, const char *sentence)
 {
     char *kept = (char *)intern(report, sentence);
@@ -270,6 +299,11 @@ size_t weir_report_connection_count(const WeirReport *report)
     return report->connections->len;
 }
 
+size_t weir_report_refusal_count(const WeirReport *report)
+{
+    return report->refusals->len;
+}
+
 size_t weir_report_incomplete_count(const WeirReport *report)
 {
     return report->incomplete->len;
@@ -293,6 +327,11 @@ const WeirAccess *weir_report_access(const WeirReport *report, size_t index)
 const WeirConnection *weir_report_connection(const WeirReport *report, size_t index)
 {
     return entry_at(report->connections, index);
+}
+
+const WeirRefusal *weir_report_refusal(const WeirReport *report, size_t index)
+{
+    return entry_at(report->refusals, index);
 }
 
 const char *weir_report_incomplete(const WeirReport *report, size_t index)

@@ -19,6 +19,7 @@ const WeirProcess *report_put_process(WeirReport *report, const WeirProcess *pro
 /* These return the new entry, or NULL if they only added to an earlier one. */
 const WeirAccess *report_add_access(WeirReport *report, const WeirAccess *access);
 const WeirConnection *report_add_connection(WeirReport *report, const WeirConnection *connection);
+const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *refusal);
 const char *report_add_incomplete(WeirReport *report, const char *sentence);
 
 /* Looks at each written path as it is now, for exists_after, changed and type. started is the

@@ -13,7 +13,7 @@ VOCABULARY(access_kind, "read", "write", "probe", "enumerate", "execute");
 VOCABULARY(connection_kind, "connect", "bind", "listen", "send");
 VOCABULARY(family, "ipv4", "ipv6", "unix");
 VOCABULARY(file_type, NULL, "file", "directory", "link", "special");
-VOCABULARY(limit, NULL, "time");
+VOCABULARY(limit, NULL, "time", "memory", "processes");
 VOCABULARY(survivor, NULL, "killed", "spared");
 
 void words_append_decimal(GString *out, double number, int decimals)

@@ -1,4 +1,4 @@
-client_sources = files('dispositions.c', 'inherited.c', 'run.c', 'spawn.c', 'spec.c')
+client_sources = files('dispositions.c', 'inherited.c', 'run.c', 'spawn.c', 'spec.c', 'temporary.c')
 supervisor_sources = files(
   'calls.c',
   'dispatch.c',

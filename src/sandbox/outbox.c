@@ -23,8 +23,15 @@ struct Outbox {
 };
 
 G_STATIC_ASSERT(sizeof(WireAccess) == sizeof(WireConnection));
+G_STATIC_ASSERT(sizeof(WireAccess) == sizeof(WireRefusal));
 
-/* Accesses and connections alike start with a process, and have their name next. */
+static bool only_counts(const WireHeader *header)
+{
+    return header->kind == WIRE_ACCESS || header->kind == WIRE_CONNECTION ||
+           header->kind == WIRE_REFUSAL;
+}
+
+/* Each of those starts with a process, and has its name next. */
 static guint hash_message(const void *key)
 {
     const WireAccess *body = (const WireAccess *)((const WireHeader *)key + 1);
@@ -80,7 +87,7 @@ static void post(Outbox *outbox)
     WireHeader *header = (WireHeader *)draft->data;
     header->size = draft->len;
 
-    bool merges = header->kind == WIRE_ACCESS || header->kind == WIRE_CONNECTION;
+    bool merges = only_counts(header);
     WireHeader *earlier = merges ? g_hash_table_lookup(outbox->mergeable, header) : NULL;
     if (earlier) {
         earlier->count++;
@@ -131,6 +138,16 @@ void outbox_connection(Outbox *outbox, const WeirConnection *connection)
 
     begin(outbox, WIRE_CONNECTION, &body, sizeof body);
     add_string(outbox, connection->address);
+    post(outbox);
+}
+
+void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal)
+{
+    begin(outbox, WIRE_REFUSAL, &(WireRefusal){.process = refusal->process}, sizeof(WireRefusal));
+    add_string(outbox, refusal->target);
+    add_string(outbox, refusal->action);
+    add_string(outbox, refusal->rule);
+    add_string(outbox, refusal->remedy);
     post(outbox);
 }
 
@@ -192,7 +209,7 @@ static void take_batch(Outbox *outbox)
 {
     for (int i = 0; i < BATCH_MESSAGES && outbox->waiting.length > 0; i++) {
         g_autofree WireHeader *message = g_queue_pop_head(&outbox->waiting);
-        if (message->kind == WIRE_ACCESS || message->kind == WIRE_CONNECTION)
+        if (only_counts(message))
             g_hash_table_remove(outbox->mergeable, message);
         g_byte_array_append(outbox->sending, (const guint8 *)message, message->size);
     }

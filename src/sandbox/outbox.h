@@ -15,6 +15,7 @@ Outbox *outbox_new(int socket);
 void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process);
 void outbox_access(Outbox *outbox, const WeirAccess *access);
 void outbox_connection(Outbox *outbox, const WeirConnection *connection);
+void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal);
 void outbox_incomplete(Outbox *outbox, const char *sentence);
 void outbox_stopped(Outbox *outbox);
 void outbox_failure(Outbox *outbox, const WeirError *error);

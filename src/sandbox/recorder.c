@@ -21,7 +21,8 @@ void record_access(const Recorder *recorder, const Process *process, WeirAccess 
 {
     LOCK_FOR_THIS_BLOCK;
 
-    if (!process->reported || !(scopes_look_up(recorder->scopes, access.path) & SCOPE_REPORT))
+    if (!process->reported ||
+        !(scopes_look_up(recorder->scopes, access.path).own & WEIR_RIGHT_REPORT))
         return;
     access.process = process->record.id;
     access.allowed = true;

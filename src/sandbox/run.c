@@ -108,6 +108,20 @@ static void take_connection(WeirRun *run, const WireConnection *body, uint64_t c
                  body->process);
 }
 
+static void take_refusal(WeirRun *run, const WireRefusal *body, uint64_t count)
+{
+    const char *strings = (const char *)(body + 1);
+    WeirRefusal refusal = {.count = count, .process = body->process};
+    refusal.target = next_string(&strings);
+    refusal.action = next_string(&strings);
+    refusal.rule = next_string(&strings);
+    refusal.remedy = next_optional_string(&strings);
+
+    const WeirRefusal *added = report_add_refusal(run->report, &refusal);
+    if (added)
+        announce(run, (WeirEvent){.kind = WEIR_EVENT_REFUSAL, .refusal = added}, body->process);
+}
+
 static void take_incomplete(WeirRun *run, const char *sentence)
 {
     const char *added = report_add_incomplete(run->report, sentence);
@@ -185,6 +199,9 @@ static void take_message(WeirRun *run, const WireHeader *header)
         break;
     case WIRE_CONNECTION:
         take_connection(run, body, header->count);
+        break;
+    case WIRE_REFUSAL:
+        take_refusal(run, body, header->count);
         break;
     case WIRE_INCOMPLETE:
         take_incomplete(run, body);
@@ -279,6 +296,7 @@ WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
     g_autoptr(WeirRun) run = g_new0(WeirRun, 1);
     run->received = g_byte_array_new();
     run->report = report_new((const char *const *)spec->argv, cwd);
+    report_outcome(run->report)->audited = spec->policy && spec->mode == WEIR_MODE_AUDIT;
     run->handler = spec->handler;
     run->handler_data = spec->handler_data;
     /* The clock that stamps files. */

@@ -13,6 +13,7 @@
 #include "config.h"
 #include "report/error.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/temporary.h"
 
 enum { STREAM_COUNT = 3 };
 
@@ -119,6 +120,9 @@ bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error)
 {
     *spawned = (Spawned){.path = find_supervisor(spec), .socket = -1, .pidfd = -1};
 
+    if (spec->policy && spec->policy->use_defaults && !(spawned->temporary = temporary_make(error)))
+        return false;
+
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make a socket pair");
@@ -143,7 +147,7 @@ bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error)
                          "cannot use pidfd_open, which weir needs to follow processes");
     }
 
-    g_autoptr(GVariant) encoded = spec_encode(spec);
+    g_autoptr(GVariant) encoded = spec_encode(spec, spawned->temporary);
     uint64_t size = g_variant_get_size(encoded);
     send_all(spawned->socket, &size, sizeof size);
     send_all(spawned->socket, g_variant_get_data(encoded), size);
@@ -155,7 +159,10 @@ WeirExit spawned_reap(Spawned *spawned)
     AUTO_CLOSE int pidfd = steal_fd(&spawned->pidfd);
     siginfo_t info = {0};
 
-    if (pidfd < 0 || TEMP_FAILURE_RETRY(waitid(P_PIDFD, pidfd, &info, WEXITED)) < 0)
+    bool reaped = pidfd >= 0 && TEMP_FAILURE_RETRY(waitid(P_PIDFD, pidfd, &info, WEXITED)) == 0;
+
+    g_clear_pointer(&spawned->temporary, temporary_remove_and_free);
+    if (!reaped)
         return (WeirExit){WEIR_EXIT_UNKNOWN, 0};
     return (WeirExit){info.si_code == CLD_EXITED ? WEIR_EXIT_CODE : WEIR_EXIT_SIGNAL,
                       info.si_status};

@@ -5,6 +5,7 @@
 
 typedef struct {
     char *path;
+    char *temporary; /* the command's private TMPDIR, or NULL */
     int socket;
     int pidfd; /* -1 once it has been reaped */
 } Spawned;
@@ -12,7 +13,8 @@ typedef struct {
 /* Starts the supervisor and sends it the spec. Call spawned_clear even if this fails. */
 bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error);
 
-/* Waits for the supervisor to end. Unknown if the host has reaped it, or ignores SIGCHLD. */
+/* Waits for the supervisor to end, and removes the TMPDIR. Unknown if the host has reaped it, or
+ * ignores SIGCHLD. */
 WeirExit spawned_reap(Spawned *spawned);
 
 void spawned_clear(Spawned *spawned);

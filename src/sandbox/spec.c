@@ -1,11 +1,13 @@
 #include "sandbox/spec.h"
 
+#include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbitt)"
+#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbittmvuay)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -44,7 +46,9 @@ void weir_spec_free(WeirSpec *spec)
     g_free(spec->directory);
     g_ptr_array_unref(spec->excluded);
     g_ptr_array_unref(spec->spared);
+    weir_policy_free(spec->policy);
     g_free(spec->supervisor);
+    g_free(spec->temporary);
     g_free(spec);
 }
 
@@ -100,6 +104,15 @@ void weir_spec_spare(WeirSpec *spec, const char *name, const char *text, bool ig
     g_ptr_array_add(spec->spared, rule);
 }
 
+void weir_spec_set_policy(WeirSpec *spec, const WeirPolicy *policy, WeirMode mode)
+{
+    g_autoptr(GVariant) encoded = policy ? g_variant_ref_sink(policy_encode(policy)) : NULL;
+
+    weir_policy_free(spec->policy);
+    spec->policy = encoded ? policy_decode(encoded) : NULL;
+    spec->mode = mode;
+}
+
 void weir_spec_set_job_control(WeirSpec *spec, bool mirror)
 {
     spec->job_control = mirror;
@@ -134,7 +147,7 @@ bool spec_check(const WeirSpec *spec, WeirError **error)
 
     if (!spec->argv || !spec->argv[0])
         problem = "there is no command to run";
-    if (!is_duration(spec->timeout))
+    if (!is_duration(spec->timeout) || (spec->policy && !is_duration(spec->policy->timeout)))
         problem = "the time-out must be from 0 to 1000000000 seconds";
     if (!is_duration(spec->grace))
         problem = "the grace period must be from 0 to 1000000000 seconds";
@@ -147,6 +160,12 @@ bool spec_check(const WeirSpec *spec, WeirError **error)
         const SpareRule *rule = spec->spared->pdata[i];
         if (!rule->name || !*rule->name)
             problem = "the name of a program to spare is empty";
+    }
+    for (guint i = 0; spec->policy && i < spec->policy->rules->len; i++) {
+        const Rule *rule = spec->policy->rules->pdata[i];
+        if (!*rule->path || strlen(rule->path) >= PATH_MAX)
+            return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0, "%.80s: the path is %s",
+                             rule->origin, *rule->path ? "longer than 4095 bytes" : "empty");
     }
     return !problem || error_set(error, WEIR_STEP_DESCRIBE, NULL, 0, "%s", problem);
 }
@@ -162,18 +181,29 @@ static GVariant *encode_spare_rules(const GPtrArray *rules)
     return g_variant_builder_end(&list);
 }
 
-GVariant *spec_encode(const WeirSpec *spec)
+static char **command_environment(const WeirSpec *spec, const char *temporary)
 {
-    g_auto(GStrv) inherited = spec->environment ? NULL : g_get_environ();
+    g_auto(GStrv) given = spec->environment ? g_strdupv(spec->environment) : g_get_environ();
+    if (!spec->policy)
+        return g_steal_pointer(&given);
+
+    char **filtered = policy_filter_environment(spec->policy, given);
+    return temporary ? g_environ_setenv(filtered, "TMPDIR", temporary, true) : filtered;
+}
+
+GVariant *spec_encode(const WeirSpec *spec, const char *temporary)
+{
+    g_auto(GStrv) environment = command_environment(spec, temporary);
     GVariant *excluded = g_variant_new_bytestring_array((const char *const *)spec->excluded->pdata,
                                                         spec->excluded->len);
+    uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
 
     return g_variant_ref_sink(g_variant_new(
-        "(^aay^aay^ay@aay@a(ayayb)ddbbbitt)", spec->argv, inherited ? inherited : spec->environment,
-        spec->directory, excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
-        spec->inherit_descriptors, spec->report_children, spec->job_control, getpid(),
-        spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked(),
-        dispositions_ignored()));
+        "(^aay^aay^ay@aay@a(ayayb)ddbbbittmvu^ay)", spec->argv, environment, spec->directory,
+        excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
+        spec->inherit_descriptors, spec->report_children, spec->job_control, getpid(), blocked,
+        dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL, spec->mode,
+        temporary ? temporary : ""));
 }
 
 WeirSpec *spec_decode(GBytes *bytes)
@@ -182,13 +212,16 @@ WeirSpec *spec_decode(GBytes *bytes)
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(ENCODED_TYPE), bytes, true));
     g_autoptr(GVariantIter) excluded = NULL;
     g_autoptr(GVariantIter) spared = NULL;
+    g_autoptr(GVariant) policy = NULL;
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbitt)", &spec->argv, &spec->environment,
-                  &text, &excluded, &spared, &spec->timeout, &spec->grace,
+    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbittmvu^ay)", &spec->argv,
+                  &spec->environment, &text, &excluded, &spared, &spec->timeout, &spec->grace,
                   &spec->inherit_descriptors, &spec->report_children, &spec->job_control,
-                  &spec->host, &spec->blocked_signals, &spec->ignored_signals);
+                  &spec->host, &spec->blocked_signals, &spec->ignored_signals, &policy, &spec->mode,
+                  &spec->temporary);
+    spec->policy = policy ? policy_decode(policy) : NULL;
     weir_spec_set_directory(spec, text);
     while (g_variant_iter_next(excluded, "^&ay", &text))
         weir_spec_exclude(spec, text);

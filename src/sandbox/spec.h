@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#include "weir/weir.h"
+#include "policy/policy.h"
 
 typedef struct {
     char *name;
@@ -23,6 +23,8 @@ struct WeirSpec {
     gboolean inherit_descriptors;
     gboolean report_children;
     gboolean job_control;
+    WeirPolicy *policy; /* NULL to watch */
+    WeirMode mode;
 
     /* These stay in the caller. */
     int streams[3];
@@ -33,6 +35,7 @@ struct WeirSpec {
 
     /* These describe the caller, and are set by spec_decode. */
     pid_t host;
+    char *temporary; /* the private TMPDIR that it made, or empty */
     uint64_t blocked_signals;
     uint64_t ignored_signals;
 };
@@ -44,5 +47,5 @@ void spec_keep_signal_mask(WeirSpec *spec);
 
 bool spec_check(const WeirSpec *spec, WeirError **error);
 
-GVariant *spec_encode(const WeirSpec *spec);
+GVariant *spec_encode(const WeirSpec *spec, const char *temporary);
 WeirSpec *spec_decode(GBytes *bytes);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "policy/rights.h"
 #include "report/error.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/inherited.h"
@@ -53,20 +54,6 @@ static gint64 seconds_from_now(double seconds)
     return g_get_monotonic_time() + (gint64)(seconds * G_TIME_SPAN_SECOND);
 }
 
-/* Both a link and what it leads to, since either may be what the user saw in a report. */
-static void exclude(Scopes *scopes, const char *path)
-{
-    View own = {getpid(), getpid(), false};
-    LastComponent ends[] = {LAST_FOLLOW, LAST_NAME};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-        g_auto(Resolved) resolved = RESOLVED_INIT;
-        resolve(&own, &(Lookup){AT_FDCWD, path, .last = ends[i]}, &resolved);
-        if (resolved.naming == NAMED)
-            scopes_add(scopes, resolved.path->str, ~SCOPE_REPORT, 0);
-    }
-}
-
 /* Each of these would otherwise surface in the middle of the run, as paths that are missing. */
 static bool check_kernel(WeirError **error)
 {
@@ -90,8 +77,11 @@ static bool start(Supervisor *self, WeirError **error)
     if (*spec->directory && chdir(spec->directory) < 0)
         return error_set(error, WEIR_STEP_SET_UP, spec->directory, errno,
                          "cannot enter the directory");
+    scopes_add(self->recorder.scopes, "/", &(Rule){RULE_DEFAULT, .grant = WEIR_RIGHT_REPORT});
     for (guint i = 0; i < spec->excluded->len; i++)
-        exclude(self->recorder.scopes, spec->excluded->pdata[i]);
+        rights_add_rule(self->recorder.scopes, &(Rule){RULE_SCOPE, spec->excluded->pdata[i], ~0U,
+                                                       .deny = WEIR_RIGHT_REPORT});
+    scopes_seal(self->recorder.scopes);
     if (!spec->inherit_descriptors)
         inherited_drop_others();
 
@@ -270,7 +260,7 @@ void supervise(const WeirSpec *spec, int socket)
 
     g_rec_mutex_lock(&supervisor_lock);
     self.spec = spec;
-    self.recorder = (Recorder){outbox_new(socket), scopes_new(SCOPE_REPORT)};
+    self.recorder = (Recorder){outbox_new(socket), scopes_new()};
     self.deadline = G_MAXINT64;
     for (int i = 0; i < SOURCE_COUNT; i++)
         self.sources[i] = (struct pollfd){.fd = -1, .events = POLLIN};

@@ -22,6 +22,7 @@ typedef enum {
     WIRE_EXIT,       /* the same */
     WIRE_ACCESS,     /* WireAccess; path, other path, operation */
     WIRE_CONNECTION, /* WireConnection; address */
+    WIRE_REFUSAL,    /* WireRefusal; target, action, rule, remedy */
     WIRE_INCOMPLETE, /* no body; a sentence */
     WIRE_STOPPED,    /* no body: the command has stopped, and the host has been sent its signal */
     WIRE_FAILED,     /* WireFailure; path, message. Nothing follows. */
@@ -53,6 +54,11 @@ typedef struct {
     uint8_t family;
     bool allowed;
 } WireConnection;
+
+typedef struct {
+    uint32_t process;
+    uint32_t padding;
+} WireRefusal;
 
 typedef struct {
     WeirStep step;

@@ -1,0 +1,12 @@
+/* The canonical form of a path in a rule, which need not exist. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A relative path starts at the caller's directory. The path of each link crossed, the last
+ * component included, is added to links unless that is NULL. */
+char *canonical_path(const char *path, GPtrArray *links);
+
+/* Whether a canonical path is folder, or below it. */
+bool canonical_is_within(const char *path, const char *folder);

@@ -1,0 +1,249 @@
+#include "policy/policy.h"
+
+#include <string.h>
+
+#include "policy/address.h"
+
+const Rule rule_of_read = {RULE_READ_ONLY, .keep = ~WEIR_RIGHTS_WRITING,
+                           .grant = WEIR_RIGHTS_READING};
+const Rule rule_of_write = {RULE_SCOPE, .keep = ~0U, .grant = WEIR_RIGHTS_ALL};
+const Rule rule_of_deny = {RULE_SCOPE, .keep = ~0U, .deny = WEIR_RIGHTS_ALL};
+
+/* What --keep-env keeps unasked. */
+static const char *const basic_variables[] = {"PATH", "HOME", "TERM", "LANG", "LC_*"};
+
+static void free_rule(void *data)
+{
+    Rule *rule = data;
+
+    g_free(rule->path);
+    g_free(rule->origin);
+    g_free(rule);
+}
+
+WeirPolicy *weir_policy_new(void)
+{
+    WeirPolicy *policy = g_new(WeirPolicy, 1);
+
+    *policy = (WeirPolicy){
+        .rules = g_ptr_array_new_with_free_func(free_rule),
+        .connect = g_ptr_array_new_with_free_func(g_free),
+        .listen = g_ptr_array_new_with_free_func(g_free),
+        .dropped_variables = g_ptr_array_new_with_free_func(g_free),
+        .kept_variables = g_ptr_array_new_with_free_func(g_free),
+        .use_defaults = true,
+    };
+    return policy;
+}
+
+void weir_policy_free(WeirPolicy *policy)
+{
+    if (!policy)
+        return;
+    g_ptr_array_unref(policy->rules);
+    g_ptr_array_unref(policy->connect);
+    g_ptr_array_unref(policy->listen);
+    g_ptr_array_unref(policy->dropped_variables);
+    g_ptr_array_unref(policy->kept_variables);
+    g_free(policy);
+}
+
+/* ".." stays, since what it means depends on links. An empty path stays, to be refused later. */
+static char *make_absolute(const char *path)
+{
+    if (!path || !*path || g_path_is_absolute(path))
+        return g_strdup(path ? path : "");
+
+    g_autofree char *directory = g_get_current_dir();
+    return g_build_filename(directory, path, NULL);
+}
+
+void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char *origin)
+{
+    rule.path = make_absolute(path);
+    rule.origin = g_strdup(origin);
+    g_ptr_array_add(policy->rules, g_memdup2(&rule, sizeof rule));
+}
+
+char *policy_spell_flag(const char *flag, const char *value)
+{
+    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+:@,=%";
+    g_autofree char *shown = weir_printable(value ? value : "");
+
+    if (*shown && !shown[strspn(shown, plain)])
+        return g_strconcat(flag, " ", shown, NULL);
+
+    /* In $'...' a shell reads the escapes of weir_printable. */
+    bool has_escapes = strchr(shown, '\\') != NULL;
+    g_autoptr(GString) quoted = g_string_new(shown);
+    g_string_replace(quoted, "'", has_escapes ? "\\x27" : "'\\''", 0);
+    return g_strdup_printf("%s %s'%s'", flag, has_escapes ? "$" : "", quoted->str);
+}
+
+static void add_spelled(WeirPolicy *policy, Rule rule, const char *flag, const char *path)
+{
+    g_autofree char *origin = policy_spell_flag(flag, path);
+
+    policy_add_rule(policy, rule, path, origin);
+}
+
+void weir_policy_allow_reading(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, rule_of_read, "--read", path);
+}
+
+void weir_policy_allow_writing(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, rule_of_write, "--write", path);
+}
+
+void weir_policy_deny(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, rule_of_deny, "--deny", path);
+}
+
+void weir_policy_allow_all(WeirPolicy *policy)
+{
+    policy_add_rule(policy, rule_of_write, "/", "--allow-all");
+    policy->open_network = true;
+}
+
+void weir_policy_add_scope(WeirPolicy *policy, const char *path, unsigned keep, unsigned grant)
+{
+    add_spelled(policy, (Rule){RULE_SCOPE, .keep = keep, .grant = grant}, "the scope", path);
+}
+
+void weir_policy_add_path(WeirPolicy *policy, const char *path, unsigned keep, unsigned grant)
+{
+    add_spelled(policy, (Rule){RULE_PATH, .keep = keep, .grant = grant}, "the rule for", path);
+}
+
+void weir_policy_protect(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, (Rule){RULE_PROTECTION, .keep = ~0U, .deny = WEIR_RIGHTS_WRITING},
+                "weir's protection of", path);
+}
+
+void weir_policy_set_defaults(WeirPolicy *policy, bool use)
+{
+    policy->use_defaults = use;
+}
+
+bool weir_policy_allow_connect(WeirPolicy *policy, const char *address, WeirError **error)
+{
+    g_auto(AddressRule) rule = {0};
+
+    if (!address_parse(address, &rule, error))
+        return false;
+    g_ptr_array_add(policy->connect, rule.socket && *rule.socket != '@' ? make_absolute(address)
+                                                                        : g_strdup(address));
+    return true;
+}
+
+bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **error)
+{
+    g_auto(AddressRule) rule = {0};
+
+    if (!address_parse_listen(port, &rule, error))
+        return false;
+    g_ptr_array_add(policy->listen, g_strdup(port));
+    return true;
+}
+
+void weir_policy_limit_time(WeirPolicy *policy, double seconds)
+{
+    policy->timeout = seconds;
+}
+
+void weir_policy_limit_memory(WeirPolicy *policy, uint64_t bytes)
+{
+    policy->memory = bytes;
+}
+
+void weir_policy_limit_processes(WeirPolicy *policy, uint32_t at_once)
+{
+    policy->processes = at_once;
+}
+
+void weir_policy_drop_variable(WeirPolicy *policy, const char *pattern)
+{
+    g_ptr_array_add(policy->dropped_variables, g_strdup(pattern));
+}
+
+void weir_policy_keep_variable(WeirPolicy *policy, const char *pattern)
+{
+    g_ptr_array_add(policy->kept_variables, g_strdup(pattern));
+}
+
+static bool matches_any(const char *name, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (g_pattern_match_simple(patterns[i], name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_listed(const char *name, const GPtrArray *patterns)
+{
+    return matches_any(name, (const char *const *)patterns->pdata, patterns->len);
+}
+
+char **policy_filter_environment(const WeirPolicy *policy, char **environment)
+{
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+
+    for (char **entry = environment; *entry; entry++) {
+        g_autofree char *name = g_utf8_make_valid(*entry, (gssize)strcspn(*entry, "="));
+        bool wanted = policy->kept_variables->len == 0 || is_listed(name, policy->kept_variables) ||
+                      matches_any(name, basic_variables, G_N_ELEMENTS(basic_variables));
+        if (wanted && !is_listed(name, policy->dropped_variables))
+            g_strv_builder_add(kept, *entry);
+    }
+    return g_strv_builder_end(kept);
+}
+
+static GVariant *encode_strings(const GPtrArray *strings)
+{
+    return g_variant_new_bytestring_array((const char *const *)strings->pdata, strings->len);
+}
+
+GVariant *policy_encode(const WeirPolicy *policy)
+{
+    g_auto(GVariantBuilder) rules = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(uuuuayay)"));
+
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        g_variant_builder_add(&rules, "(uuuu^ay^ay)", rule->kind, rule->keep, rule->grant,
+                              rule->deny, rule->path, rule->origin);
+    }
+    return g_variant_new("(a(uuuuayay)@aay@aay@aay@aaybbdtu)", &rules,
+                         encode_strings(policy->connect), encode_strings(policy->listen),
+                         encode_strings(policy->dropped_variables),
+                         encode_strings(policy->kept_variables), policy->use_defaults,
+                         policy->open_network, policy->timeout, policy->memory, policy->processes);
+}
+
+WeirPolicy *policy_decode(GVariant *encoded)
+{
+    WeirPolicy *policy = weir_policy_new();
+    GPtrArray *lists[] = {policy->connect, policy->listen, policy->dropped_variables,
+                          policy->kept_variables};
+    char **strings[G_N_ELEMENTS(lists)];
+    g_autoptr(GVariantIter) rules = NULL;
+
+    g_variant_get(encoded, "(a(uuuuayay)^aay^aay^aay^aaybbdtu)", &rules, &strings[0], &strings[1],
+                  &strings[2], &strings[3], &policy->use_defaults, &policy->open_network,
+                  &policy->timeout, &policy->memory, &policy->processes);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **each = strings[i]; *each; each++)
+            g_ptr_array_add(lists[i], *each);
+        g_free(strings[i]);
+    }
+
+    Rule rule;
+    while (g_variant_iter_next(rules, "(uuuu^ay^ay)", &rule.kind, &rule.keep, &rule.grant,
+                               &rule.deny, &rule.path, &rule.origin))
+        g_ptr_array_add(policy->rules, g_memdup2(&rule, sizeof rule));
+    return policy;
+}

@@ -1,0 +1,59 @@
+/* A policy as it was given: its rules, each with where it came from. rights.h applies them. */
+#pragma once
+
+#include <glib.h>
+
+#include "weir/weir.h"
+
+/* Opening what exists for writing, and no more: for devices, and files that are standard streams.
+ * WEIR_RIGHT_WRITE includes it. */
+enum { RIGHT_WRITE_CONTENT = 1 << 16 };
+
+typedef enum {
+    RULE_SCOPE,      /* the path and all below it */
+    RULE_PATH,       /* that name alone */
+    RULE_READ_ONLY,  /* a scope whose keep spares the defaults, so /dev/null survives --read / */
+    RULE_DEFAULT,    /* a scope among the defaults, which any keep or deny above it overrides */
+    RULE_PROTECTION, /* a scope of weir's own, which no flag lifts */
+} RuleKind;
+
+/* The rights become ((inherited & keep) | grant) & ~deny. */
+typedef struct {
+    RuleKind kind;
+    char *path; /* absolute, as spelled */
+    unsigned keep;
+    unsigned grant;
+    unsigned deny;
+    char *origin; /* printable: "--deny .env" or "policy.json: deny[0]" */
+} Rule;
+
+struct WeirPolicy {
+    GPtrArray *rules;   /* of Rule */
+    GPtrArray *connect; /* of strings that address_parse takes */
+    GPtrArray *listen;
+    GPtrArray *dropped_variables;
+    GPtrArray *kept_variables;
+    gboolean use_defaults;
+    gboolean open_network; /* any socket, address and port */
+    double timeout;
+    uint64_t memory;
+    uint32_t processes;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirPolicy, weir_policy_free)
+
+/* What a flag means, without a path or an origin. */
+extern const Rule rule_of_read, rule_of_write, rule_of_deny;
+
+/* Copies the rule, with this path (made absolute) and origin. */
+void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char *origin);
+
+/* "--read 'a b'", printable and ready for a shell. */
+char *policy_spell_flag(const char *flag, const char *value);
+
+/* The environment that the policy lets the command have. */
+char **policy_filter_environment(const WeirPolicy *policy, char **environment);
+
+/* For the way to the supervisor. */
+GVariant *policy_encode(const WeirPolicy *policy);
+WeirPolicy *policy_decode(GVariant *encoded);

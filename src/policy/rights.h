@@ -1,0 +1,26 @@
+/* A policy's rules and the defaults, applied to this machine's file system as it is now. */
+#pragma once
+
+#include "policy/scopes.h"
+
+/* What the defaults depend on, besides the caller's directory and standard streams. */
+typedef struct {
+    char **environment;
+    const char *program;   /* the command's name, or NULL */
+    const char *temporary; /* the private TMPDIR, or NULL */
+} Surroundings;
+
+/* Not yet sealed, so that the caller can add rules. */
+Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surroundings);
+
+/* Adds a rule at the canonical form of its path. One that takes rights away also takes them from a
+ * link that the path ends in, and keeps every link on the way from being changed. */
+void rights_add_rule(Scopes *scopes, const Rule *rule);
+
+/* Whether a canonical path is the user's home, or above it. */
+bool rights_holds_home(const char *path, char **environment);
+
+/* Why a right is withheld at a canonical path, and the flag that would give it, or NULL. wanted is
+ * the path for that flag. Both are printable, and the caller frees them. */
+char *rights_reason(const Scopes *scopes, const char *path, unsigned right);
+char *rights_remedy(const Scopes *scopes, const char *path, unsigned right, const char *wanted);
