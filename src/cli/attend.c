@@ -142,21 +142,30 @@ static void mention_survivors(const WeirReport *report)
 }
 
 /* What the summary would have said that a user must not miss. */
-static void mention_warnings(const WeirReport *report)
+static void mention_warnings(const Outputs *outputs, const WeirReport *report)
 {
+    static const char *const excesses[] = {
+        [WEIR_LIMIT_TIME] = "ran out of time",
+        [WEIR_LIMIT_MEMORY] = "went over its limit of memory",
+        [WEIR_LIMIT_PROCESSES] = "went over its limit of processes",
+    };
+    WeirLimit limit = weir_report_outcome(report)->limit;
+    bool quiet = outputs_are_quiet(outputs);
     const char *sentence;
 
-    if (weir_report_outcome(report)->limit == WEIR_LIMIT_TIME)
-        cli_say("the command ran out of time, and was killed");
+    if (!quiet && !outputs_are_files(outputs))
+        return;
+    if (limit != WEIR_LIMIT_NONE)
+        cli_say("the command %s, and was killed", excesses[limit]);
     mention_survivors(report);
-    for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++)
+    for (size_t i = 0; !quiet && (sentence = weir_report_incomplete(report, i)); i++)
         cli_say("incomplete: %s", sentence);
 }
 
 static int status_of(const WeirOutcome *outcome)
 {
-    if (outcome->limit == WEIR_LIMIT_TIME)
-        return STATUS_TIME_OUT;
+    if (outcome->limit != WEIR_LIMIT_NONE)
+        return outcome->limit == WEIR_LIMIT_TIME ? STATUS_TIME_OUT : STATUS_OVER_LIMIT;
     return outcome->exit.value + (outcome->exit.kind == WEIR_EXIT_SIGNAL ? STATUS_SIGNAL_BASE : 0);
 }
 
@@ -192,7 +201,6 @@ int attend(WeirSpec *spec, Outputs *outputs)
     bool written = outputs_write(outputs, report, stderr);
     if (!supervised)
         return cli_fail(error);
-    if (outputs_are_files(outputs))
-        mention_warnings(report);
+    mention_warnings(outputs, report);
     return written ? status_of(weir_report_outcome(report)) : STATUS_WEIR_FAILED;
 }

@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "policy/nearest.h"
 
 void cli_say(const char *format, ...)
 {
@@ -34,6 +37,47 @@ int cli_misuse(const Usage *usage, const char *format, ...)
     return STATUS_WEIR_FAILED;
 }
 
+int cli_unknown(const Usage *usage, const char *what, const char *typed, const char *const *words)
+{
+    bool is_close = false;
+    const char *nearest = nearest_word(typed, words, &is_close);
+
+    if (is_close)
+        return cli_misuse(usage, "unknown %s '%s'; did you mean '%s'?", what, typed, nearest);
+    return cli_misuse(usage, "unknown %s '%s'", what, typed);
+}
+
+/* The long option that GLib's message about an unknown one may have meant, or NULL. */
+static const char *guess_option(const char *message, const GOptionEntry *const *tables)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, true);
+    const char *dashes = strchrnul(message, '-');
+    const char *name = dashes + strspn(dashes, "-");
+    g_autofree char *typed = g_strndup(name, strcspn(name, "="));
+    bool is_close = false;
+
+    g_ptr_array_add(names, "help");
+    for (; *tables; tables++) {
+        for (const GOptionEntry *entry = *tables; entry->long_name; entry++)
+            g_ptr_array_add(names, (void *)entry->long_name);
+    }
+
+    const char *nearest = nearest_word(typed, (const char *const *)names->pdata, &is_close);
+    return is_close ? nearest : NULL;
+}
+
+static void explain_failure(const Usage *usage, const GOptionEntry *const *tables, GError *error)
+{
+    bool is_unknown = g_error_matches(error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION);
+    const char *meant = is_unknown ? guess_option(error->message, tables) : NULL;
+
+    error->message[0] = g_ascii_tolower(error->message[0]);
+    if (meant)
+        cli_misuse(usage, "%s; did you mean --%s?", error->message, meant);
+    else
+        cli_misuse(usage, "%s", error->message);
+}
+
 char **cli_parse(const Usage *usage, const GOptionEntry *const *tables, char **argv)
 {
     g_autofree char *program = g_strconcat("weir ", usage->name, NULL);
@@ -51,15 +95,14 @@ char **cli_parse(const Usage *usage, const GOptionEntry *const *tables, char **a
         G_OPTION_ENTRY_NULL,
     };
     g_option_context_set_help_enabled(context, false);
-    for (; *tables; tables++)
-        g_option_context_add_main_entries(context, *tables, NULL);
+    for (size_t i = 0; tables[i]; i++)
+        g_option_context_add_main_entries(context, tables[i], NULL);
     g_option_context_add_main_entries(context, help_option, NULL);
 
     int count = (int)g_strv_length(argv);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &count, &argv, &error)) {
-        error->message[0] = g_ascii_tolower(error->message[0]);
-        cli_misuse(usage, "%s", error->message);
+        explain_failure(usage, tables, error);
         return NULL;
     }
     if (help) {

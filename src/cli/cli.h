@@ -11,6 +11,7 @@ enum {
     STATUS_CANNOT_EXECUTE = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNAL_BASE = 128,
+    STATUS_OVER_LIMIT = 137,
 };
 
 typedef struct {
@@ -32,5 +33,9 @@ void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int cli_fail(const WeirError *error);
 int cli_misuse(const Usage *usage, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* An unknown word, with the nearest of words (which ends with NULL) if that is close. */
+int cli_unknown(const Usage *usage, const char *what, const char *typed, const char *const *words);
+
 int command_report(char **argv);
+int command_run(char **argv);
 int command_watch(char **argv);

@@ -10,6 +10,7 @@ static const struct {
     const char *purpose;
 } commands[] = {
     {"watch", command_watch, "Run a command and report everything that it touches"},
+    {"run", command_run, "Confine a command, and say why something was refused"},
     {"report", command_report, "Show a saved report, or convert it to another form"},
 };
 
@@ -17,15 +18,27 @@ static void print_help(void)
 {
     puts("Usage:\n"
          "  weir COMMAND [OPTION...] ...\n\n"
-         "Run a Linux program and see what it touches.\n\n"
+         "Run a Linux program, see what it touches, and stop what it should not.\n\n"
          "Commands:");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         printf("  %-9s %s\n", commands[i].name, commands[i].purpose);
     puts("\nOptions:\n"
          "  -h, --help    Show this help; 'weir COMMAND --help' shows a command's\n"
          "  --version     Show the version\n\n"
-         "Example:\n"
-         "  weir watch -- make -j2");
+         "Examples:\n"
+         "  weir watch -- make -j2\n"
+         "  weir run --write . --deny .env -- npm test");
+}
+
+static int reject(const char *word)
+{
+    const char *names[G_N_ELEMENTS(commands) + 1] = {0};
+
+    if (*word == '-')
+        return cli_unknown(NULL, "option", word, (const char *[]){"--help", "--version", NULL});
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        names[i] = commands[i].name;
+    return cli_unknown(NULL, "command", word, names);
 }
 
 int main(int argc, char **argv)
@@ -47,5 +60,5 @@ int main(int argc, char **argv)
         printf("weir %s\n", weir_version());
         return EXIT_SUCCESS;
     }
-    return cli_misuse(NULL, "unknown %s '%s'", word[0] == '-' ? "option" : "command", word);
+    return reject(word);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "policy/canonical.h"
 #include "report/error.h"
 #include "report/forms.h"
 #include "report/save.h"
@@ -15,6 +16,7 @@ struct Outputs {
     GStrv paths;
     GStrv targets;
     GOptionEntry options[3];
+    bool quiet;
     bool diverted; /* a report went to another name than the one asked for */
 };
 
@@ -52,6 +54,16 @@ void outputs_free(Outputs *outputs)
 const GOptionEntry *outputs_options(Outputs *outputs)
 {
     return outputs->options;
+}
+
+void outputs_set_quiet(Outputs *outputs, bool quiet)
+{
+    outputs->quiet = quiet;
+}
+
+bool outputs_are_quiet(const Outputs *outputs)
+{
+    return outputs->quiet;
 }
 
 bool outputs_are_files(const Outputs *outputs)
@@ -102,6 +114,44 @@ bool outputs_check(Outputs *outputs, const char *const *inputs)
     return true;
 }
 
+static bool leads_to_dropped_descriptor(const char *path)
+{
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *descriptors = canonical_path("/proc/self/fd", NULL);
+
+    g_free(canonical_path(path, links));
+    for (guint i = 0; i < links->len; i++) {
+        if (canonical_is_within(links->pdata[i], descriptors) &&
+            !g_str_has_suffix(links->pdata[i], "/2"))
+            return true;
+    }
+    return false;
+}
+
+bool outputs_check_for_run(Outputs *outputs, const char *const *inputs)
+{
+    for (char **path = outputs->paths; path && *path; path++) {
+        if (!leads_to_dropped_descriptor(*path))
+            continue;
+        g_autofree char *shown = weir_printable(*path);
+        cli_say("%s: this leads to a descriptor that goes to the command; name a file, a FIFO or "
+                "a link to /dev/stderr",
+                shown);
+        return false;
+    }
+    return outputs_check(outputs, inputs);
+}
+
+void outputs_protect(const Outputs *outputs, WeirPolicy *policy)
+{
+    for (char **path = outputs->paths; path && *path; path++) {
+        /* A link to /dev/null must not close that to the command. */
+        struct stat status;
+        if (stat(*path, &status) != 0 || !S_ISCHR(status.st_mode))
+            weir_policy_protect(policy, *path);
+    }
+}
+
 /* An earlier report does not count: make reads the depfile that it is about to have replaced. */
 static bool belongs_to_command(const char *path, const WeirReport *report)
 {
@@ -111,7 +161,8 @@ static bool belongs_to_command(const char *path, const WeirReport *report)
     g_autofree char *resolved = realpath(path, NULL);
     const WeirAccess *access;
     for (size_t i = 0; resolved && (access = weir_report_access(report, i)); i++) {
-        if (access->kind != WEIR_ACCESS_PROBE && g_str_equal(access->path, resolved))
+        if (access->allowed && access->kind != WEIR_ACCESS_PROBE &&
+            g_str_equal(access->path, resolved))
             return true;
     }
     return false;
@@ -163,7 +214,7 @@ static bool write_summary(const WeirReport *report, FILE *stream)
 bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream)
 {
     if (!outputs_are_files(outputs))
-        return write_summary(report, summary_stream);
+        return outputs->quiet || write_summary(report, summary_stream);
 
     bool all_written = true;
     for (char **path = outputs->paths; *path; path++) {

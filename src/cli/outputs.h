@@ -19,6 +19,16 @@ const GOptionEntry *outputs_options(Outputs *outputs);
  * NULL-terminated list of words, some of which may name files). False after printing why not. */
 bool outputs_check(Outputs *outputs, const char *const *inputs);
 
+/* The same before attend, which lets go of every descriptor but stderr. */
+bool outputs_check_for_run(Outputs *outputs, const char *const *inputs);
+
+/* Keeps the command from changing the files. */
+void outputs_protect(const Outputs *outputs, WeirPolicy *policy);
+
+/* A quiet run has no summary, and no list of refusals. */
+void outputs_set_quiet(Outputs *outputs, bool quiet);
+bool outputs_are_quiet(const Outputs *outputs);
+
 bool outputs_are_files(const Outputs *outputs);
 
 /* Writes every file, or the summary to summary_stream if there are none. May be called again as

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/attend.h"
-#include "cli/cli.h"
+#include "cli/job_options.h"
 #include "sandbox/spec.h"
 
 static const Usage usage = {
@@ -16,23 +16,6 @@ static const Usage usage = {
     .runs_a_command = true,
 };
 
-/* Takes NULL as an option that was not given. The library checks the range. */
-static bool set_seconds(WeirSpec *spec, void (*set)(WeirSpec *, double), const char *option,
-                        const char *text)
-{
-    if (!text)
-        return true;
-
-    char *end = NULL;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || *end) {
-        cli_misuse(&usage, "%s takes a number of seconds, not '%s'", option, text);
-        return false;
-    }
-    set(spec, seconds);
-    return true;
-}
-
 static void add_spare_rule(WeirSpec *spec, const char *rule)
 {
     const char *colon = strchrnul(rule, ':');
@@ -45,26 +28,21 @@ int command_watch(char **argv)
 {
     g_autoptr(Outputs) outputs = outputs_new();
     g_auto(GStrv) spared = NULL;
-    g_auto(GStrv) excluded = NULL;
-    g_autofree char *grace = NULL;
+    g_auto(JobOptions) job = {0};
     g_autofree char *timeout = NULL;
     gboolean no_children = false;
     const GOptionEntry options[] = {
-        {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &excluded,
-         "Leave a path, and all below it, out (repeatable)", "PATH"},
         {"no-children", 0, 0, G_OPTION_ARG_NONE, &no_children,
          "Report the command's own process only", NULL},
         {"spare", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spared,
          "Leave a server running and unobserved (repeatable)", "NAME[:TEXT]"},
-        {"grace", 0, 0, G_OPTION_ARG_FILENAME, &grace,
-         "How long children may outlive the command (default 1)", "SECONDS"},
-        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
-         "Kill the tree after this long, and exit with 124", "SECONDS"},
+        job_options_timeout(&timeout),
         G_OPTION_ENTRY_NULL,
     };
+    const GOptionEntry *tables[] = {outputs_options(outputs), job_options_table(&job), options,
+                                    NULL};
 
-    char **command =
-        cli_parse(&usage, (const GOptionEntry *[]){outputs_options(outputs), options, NULL}, argv);
+    char **command = cli_parse(&usage, tables, argv);
     if (!command)
         return STATUS_WEIR_FAILED;
     if (!*command)
@@ -72,13 +50,11 @@ int command_watch(char **argv)
 
     g_autoptr(WeirSpec) spec = weir_spec_new((const char *const *)command);
     weir_spec_set_report_children(spec, !no_children);
-    for (char **path = excluded; path && *path; path++)
-        weir_spec_exclude(spec, *path);
     for (char **rule = spared; rule && *rule; rule++)
         add_spare_rule(spec, *rule);
-    if (!set_seconds(spec, weir_spec_set_grace, "--grace", grace) ||
-        !set_seconds(spec, weir_spec_set_timeout, "--timeout", timeout) ||
-        !outputs_check(outputs, (const char *const *)command))
+    if (!job_options_apply(&job, &usage, spec) ||
+        !job_options_seconds(&usage, "--timeout", timeout, &spec->timeout) ||
+        !outputs_check_for_run(outputs, (const char *const *)command))
         return STATUS_WEIR_FAILED;
     return attend(spec, outputs);
 }

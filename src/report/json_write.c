@@ -235,6 +235,19 @@ static void append_connection(GString *out, const WeirReport *report, size_t ind
     g_string_append_c(out, '}');
 }
 
+static void append_refusal(GString *out, const WeirReport *report, size_t index)
+{
+    const WeirRefusal *refusal = weir_report_refusal(report, index);
+
+    put_integer(out, "{", "process", refusal->process);
+    put_string(out, IN_ENTRY, "action", refusal->action);
+    put_string(out, IN_ENTRY, "target", refusal->target);
+    put_string(out, IN_ENTRY, "rule", refusal->rule);
+    put_string(out, IN_ENTRY, "remedy", refusal->remedy);
+    put_integer(out, IN_ENTRY, "count", refusal->count);
+    g_string_append_c(out, '}');
+}
+
 void json_write(const WeirReport *report, FILE *stream)
 {
     const struct {
@@ -246,6 +259,7 @@ void json_write(const WeirReport *report, FILE *stream)
         {"processes", weir_report_process_count(report), append_process},
         {"accesses", weir_report_access_count(report), append_access},
         {"connections", weir_report_connection_count(report), append_connection},
+        {"refusals", weir_report_refusal_count(report), append_refusal},
         {"flows", 0, NULL},
         {"findings", 0, NULL},
     };
@@ -257,6 +271,7 @@ void json_write(const WeirReport *report, FILE *stream)
     put_string(out, TOP_LEVEL, "cwd", outcome->cwd);
     put_exit(out, TOP_LEVEL, outcome);
     put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);
+    put_flag(out, TOP_LEVEL, "audited", outcome->audited);
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
         append_key(out, TOP_LEVEL, lists[list].key);
         for (size_t i = 0; i < lists[list].count; i++) {

@@ -151,28 +151,68 @@ static void read_connection(JsonCursor *cursor, WeirReport *report)
     report_add_connection(report, &connection);
 }
 
+/* The model promises printable sentences, which a file need not hold. The escapes that are there
+ * already must stay as they are. */
+static char *keep_printable(const char *sentence)
+{
+    GString *safe = g_string_new(NULL);
+
+    printable_append(safe, sentence);
+    g_string_replace(safe, "\\\\", "\\", 0);
+    return g_string_free(safe, false);
+}
+
+static char *read_sentence(JsonCursor *cursor, const char *key)
+{
+    g_autofree char *sentence = field_string(cursor, key);
+
+    return keep_printable(sentence);
+}
+
+static void read_refusal(JsonCursor *cursor, WeirReport *report)
+{
+    WeirRefusal refusal = {.process = read_id(cursor, "process")};
+    g_autofree char *action = read_sentence(cursor, "action");
+    g_autofree char *target = field_string(cursor, "target");
+    g_autofree char *rule = read_sentence(cursor, "rule");
+    g_autofree char *remedy =
+        field_present(cursor, "remedy") ? read_sentence(cursor, "remedy") : NULL;
+
+    refusal.action = action;
+    refusal.target = target;
+    refusal.rule = rule;
+    refusal.remedy = remedy;
+    refusal.count = optional_count(cursor, "count", 1);
+    report_add_refusal(report, &refusal);
+}
+
 typedef struct {
     const char *key;
     void (*read_entry)(JsonCursor *cursor, WeirReport *report);
     const char *const *fields;
+    bool is_optional;
 } List;
 
 static const List lists[] = {
     {"accesses", read_access,
      NAMES("process", "kind", "operation", "path", "type", "exists", "allowed", "count",
-           "exists_after", "changed", "other_path", "path_hex", "other_path_hex")},
+           "exists_after", "changed", "other_path", "path_hex", "other_path_hex"),
+     false},
     {"processes", read_process,
      NAMES("id", "parent", "pid", "path", "script", "argv", "start_ms", "wall_ms", "user_ms",
            "system_ms", "max_rss_kb", "read_bytes", "write_bytes", "read_calls", "write_calls",
-           "exit", "survivor", "path_hex", "script_hex", "argv_hex")},
+           "exit", "survivor", "path_hex", "script_hex", "argv_hex"),
+     false},
     {"connections", read_connection,
-     NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex")},
+     NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex"), false},
+    {"refusals", read_refusal,
+     NAMES("process", "action", "target", "rule", "remedy", "count", "target_hex"), true},
 };
 static const char *const *const list_keys =
-    NAMES("accesses", "processes", "connections", "flows", "findings");
+    NAMES("accesses", "processes", "connections", "refusals", "flows", "findings");
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
-          "processes", "accesses", "connections", "flows", "findings");
+          "audited", "processes", "accesses", "connections", "refusals", "flows", "findings");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
 /* within is NULL at the top level. */
@@ -243,17 +283,13 @@ static void take_entry(json_object *root, const char *key, size_t index, json_ob
     leave_out_unknown(loading, list->key, object, list->fields);
 }
 
-/* The model promises printable sentences, which a file need not hold. The escapes that are there
- * already must stay as they are. */
 static void read_incomplete(JsonCursor *cursor, WeirReport *report)
 {
     g_auto(GStrv) sentences = field_strings(cursor, "incomplete");
 
     for (char **sentence = sentences; *sentence; sentence++) {
-        g_autoptr(GString) safe = g_string_new(NULL);
-        printable_append(safe, *sentence);
-        g_string_replace(safe, "\\\\", "\\", 0);
-        report_add_incomplete(report, safe->str);
+        g_autofree char *safe = keep_printable(*sentence);
+        report_add_incomplete(report, safe);
     }
 }
 
@@ -277,8 +313,11 @@ static void finish_report(JsonCursor *top, WeirReport *report)
 
     read_exit(top, outcome);
     read_incomplete(top, report);
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        field_of_type(top, lists[i].key, json_type_array);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        if (!lists[i].is_optional || field_present(top, lists[i].key))
+            field_of_type(top, lists[i].key, json_type_array);
+    }
+    outcome->audited = field_present(top, "audited") && field_flag(top, "audited");
     if (field_present(top, "wall_ms"))
         outcome->wall_ms = field_ms(top, "wall_ms");
     else if (weir_report_process_count(report) > 0)

@@ -78,6 +78,8 @@ void words_append_outcome(GString *out, const WeirOutcome *outcome)
 {
     if (outcome->limit == WEIR_LIMIT_TIME)
         g_string_append(out, "timed out");
+    else if (outcome->limit != WEIR_LIMIT_NONE)
+        g_string_append_printf(out, "went over its limit of %s", limit_words.names[outcome->limit]);
     else if (outcome->cancelled)
         g_string_append(out, "was cancelled");
     else

@@ -23,5 +23,5 @@ void words_append_count(GString *out, size_t count, const char *noun);
 void words_append_command(GString *out, const char *const *argv);
 /* "exited with 0", "was killed by SIGSEGV" or "was not seen to end" */
 void words_append_exit(GString *out, WeirExit exit);
-/* The same for a whole run, which may also have timed out or been cancelled. */
+/* The same for a whole run, which may also have passed a limit or been cancelled. */
 void words_append_outcome(GString *out, const WeirOutcome *outcome);

@@ -1,0 +1,160 @@
+#include "cli/policy_options.h"
+
+#include "cli/job_options.h"
+#include "policy/quantity.h"
+#include "report/error.h"
+
+struct PolicyOptions {
+    GStrv readable;
+    GStrv writable;
+    GStrv denied;
+    GStrv connect;
+    GStrv listen;
+    GStrv files;
+    GStrv dropped;
+    GStrv kept;
+    char *timeout;
+    char *memory;
+    char *processes;
+    gboolean allow_all;
+    gboolean no_defaults;
+    GOptionEntry *entries;
+};
+
+PolicyOptions *policy_options_new(void)
+{
+    PolicyOptions *options = g_new0(PolicyOptions, 1);
+    const GOptionEntry entries[] = {
+        {"read", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->readable,
+         "Allow reading, listing and executing, but not writing", "PATH"},
+        {"write", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->writable,
+         "Allow reading and writing", "PATH"},
+        {"deny", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->denied,
+         "Allow nothing, even inside an allowed folder", "PATH"},
+        {"allow-all", 0, 0, G_OPTION_ARG_NONE, &options->allow_all,
+         "Allow every path and the network, but for --deny", NULL},
+        {"connect", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->connect,
+         "Allow HOST:PORT (* for any), or a Unix socket", "ADDRESS"},
+        {"listen", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->listen,
+         "Allow listening on a port (0: the kernel's choice)", "PORT"},
+        {"policy", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->files,
+         "Add the rules of a policy file", "FILE"},
+        {"no-defaults", 0, 0, G_OPTION_ARG_NONE, &options->no_defaults,
+         "Start from no rights at all", NULL},
+        job_options_timeout(&options->timeout),
+        {"memory", 0, 0, G_OPTION_ARG_FILENAME, &options->memory,
+         "Kill the tree above this much memory, such as 1.5G", "SIZE"},
+        {"processes", 0, 0, G_OPTION_ARG_FILENAME, &options->processes,
+         "Kill the tree above this many processes at once", "N"},
+        {"drop-env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->dropped,
+         "Remove variables from the environment", "PATTERN"},
+        {"keep-env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->kept,
+         "Keep only these, PATH, HOME, TERM and the locale", "PATTERN"},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    options->entries = g_memdup2(entries, sizeof entries);
+    return options;
+}
+
+void policy_options_free(PolicyOptions *options)
+{
+    for (const GOptionEntry *entry = options->entries; entry->long_name; entry++) {
+        if (entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_strfreev(*(GStrv *)entry->arg_data);
+        else if (entry->arg == G_OPTION_ARG_FILENAME)
+            g_free(*(char **)entry->arg_data);
+    }
+    g_free(options->entries);
+    g_free(options);
+}
+
+const GOptionEntry *policy_options_table(PolicyOptions *options)
+{
+    return options->entries;
+}
+
+const char *const *policy_options_files(const PolicyOptions *options)
+{
+    static const char *const none[] = {NULL};
+
+    return options->files ? (const char *const *)options->files : none;
+}
+
+void policy_options_add_file(PolicyOptions *options, const char *path)
+{
+    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
+
+    g_strv_builder_addv(files, (const char **)policy_options_files(options));
+    g_strv_builder_add(files, path);
+    g_strfreev(options->files);
+    options->files = g_strv_builder_end(files);
+}
+
+/* An unset shell variable must not become a rule that does nothing. */
+static bool check_not_empty(const PolicyOptions *options, const Usage *usage)
+{
+    for (const GOptionEntry *entry = options->entries; entry->long_name; entry++) {
+        const char *const *values =
+            entry->arg == G_OPTION_ARG_FILENAME_ARRAY ? *(void **)entry->arg_data : NULL;
+        if (values && g_strv_contains(values, "")) {
+            cli_misuse(usage, "the value of --%s is empty", entry->long_name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_each(WeirPolicy *policy, void (*add)(WeirPolicy *, const char *), char **values)
+{
+    for (; values && *values; values++)
+        add(policy, *values);
+}
+
+static bool try_each(WeirPolicy *policy, bool (*add)(WeirPolicy *, const char *, WeirError **),
+                     char **values, const char *lead)
+{
+    g_autoptr(WeirError) error = NULL;
+
+    for (; values && *values; values++) {
+        if (!add(policy, *values, &error)) {
+            cli_say("%s%s", lead, error->message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool set_limits(const PolicyOptions *options, const Usage *usage, WeirPolicy *policy)
+{
+    if (options->memory && !quantity_parse_size(options->memory, &policy->memory))
+        cli_misuse(usage, "--memory takes " SIZE_FORM ", not '%s'", options->memory);
+    else if (options->processes && !quantity_parse_count(options->processes, &policy->processes))
+        cli_misuse(usage, "--processes takes " COUNT_FORM ", not '%s'", options->processes);
+    else
+        return job_options_seconds(usage, "--timeout", options->timeout, &policy->timeout);
+    return false;
+}
+
+WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usage)
+{
+    g_autoptr(WeirPolicy) policy = weir_policy_new();
+
+    if (!check_not_empty(options, usage) ||
+        !try_each(policy, weir_policy_load, options->files, "") ||
+        !try_each(policy, weir_policy_allow_connect, options->connect, "--connect ") ||
+        !try_each(policy, weir_policy_allow_listen, options->listen, "--listen ") ||
+        !set_limits(options, usage, policy))
+        return NULL;
+
+    add_each(policy, weir_policy_allow_reading, options->readable);
+    add_each(policy, weir_policy_allow_writing, options->writable);
+    add_each(policy, weir_policy_deny, options->denied);
+    add_each(policy, weir_policy_drop_variable, options->dropped);
+    add_each(policy, weir_policy_keep_variable, options->kept);
+    if (options->allow_all)
+        weir_policy_allow_all(policy);
+    if (options->no_defaults)
+        weir_policy_set_defaults(policy, false);
+    return g_steal_pointer(&policy);
+}

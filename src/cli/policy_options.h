@@ -1,0 +1,21 @@
+/* The flags that describe a policy. */
+#pragma once
+
+#include "cli/cli.h"
+#include "policy/policy.h"
+
+typedef struct PolicyOptions PolicyOptions;
+
+PolicyOptions *policy_options_new(void);
+void policy_options_free(PolicyOptions *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PolicyOptions, policy_options_free)
+
+/* For cli_parse. They fill options. */
+const GOptionEntry *policy_options_table(PolicyOptions *options);
+
+/* What --policy named. Ends with NULL. */
+const char *const *policy_options_files(const PolicyOptions *options);
+void policy_options_add_file(PolicyOptions *options, const char *path);
+
+/* The files, with the flags on top. NULL after printing what is wrong. */
+WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usage);
