@@ -112,7 +112,7 @@ import('pkgconfig').generate(
 )
 
 datadir = get_option('datadir')
-install_data('data/report.schema.json', install_dir: datadir / 'weir')
+install_data('data/policy.schema.json', 'data/report.schema.json', install_dir: datadir / 'weir')
 install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
 install_data('LICENSE', install_dir: datadir / 'doc/weir')
 

@@ -62,6 +62,10 @@ def wrote(path, **fields):
                   **{"exists": False, "exists_after": True, "changed": True, **fields})
 
 
+def removed(path):
+    return wrote(path, operation="unlink", exists=True, exists_after=False)
+
+
 def missed(path, **fields):
     record = read(path, exists=False, **fields)
     del record["type"]
@@ -73,10 +77,16 @@ def connection(kind, address, family="ipv4", **fields):
             "allowed": True, "count": 1, **fields}
 
 
+def refusal(action, target, rule="no rule allows it", **fields):
+    return {"process": 1, "action": action, **spelled(target=target), "rule": rule, "count": 1,
+            **fields}
+
+
 def report(*accesses, cwd="/home/me/app", command=("make",), **fields):
     return {"format": 1, **spelled(command=list(command), cwd=cwd), "exit": {"code": 0},
-            "wall_ms": 41.2, "incomplete": [], "processes": [process()],
-            "accesses": list(accesses), "connections": [], "flows": [], "findings": [], **fields}
+            "wall_ms": 41.2, "audited": False, "incomplete": [], "processes": [process()],
+            "accesses": list(accesses), "connections": [], "refusals": [], "flows": [],
+            "findings": [], **fields}
 
 
 def typical():

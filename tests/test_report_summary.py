@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 from test_report_samples import (AWKWARD_NAMES, access, connection, missed, process, quick, read,
-                                 report, reports, show, stays_text, typical, wrote)
+                                 removed, report, reports, show, stays_text, typical, wrote)
 
 APP = "/home/me/app"
 
@@ -58,7 +58,7 @@ weir: make exited with 0 after 41ms
 
 @pytest.mark.parametrize("record, label, text", [
     (wrote("/etc/hosts"), "Wrote", "/etc/hosts"),
-    (wrote(f"{APP}/a", exists=True, exists_after=False), "Removed", "a"),
+    (removed(f"{APP}/a"), "Removed", "a"),
     (wrote(f"{APP}/a", exists=True, changed=False), "Unchanged", "a"),
     (read("/etc/shadow", allowed=False), "Denied", "/etc/shadow"),
     (access("enumerate", APP, type="directory"), "Listed", "./"),
@@ -73,6 +73,12 @@ def test_roles(weir, record, label, text):
 def test_a_project_in_a_system_folder_is_not_noise(weir, cwd, shown):
     document = report(read("/opt/app/src/a.c"), read("/opt/tool/lib.so"), cwd=cwd)
     assert rows(weir, document)["Read"] == shown
+
+
+@pytest.mark.parametrize("path", ["/proc/7/oom_score_adj", "/dev/pts/3"])
+def test_what_went_by_itself_is_not_removed(weir, path):
+    document = report(wrote(path, exists=True, exists_after=False))
+    assert rows(weir, document) == {"Counted": "1 process, 1 system path"}
 
 
 def test_a_failure_names_what_was_found_nowhere(weir):
@@ -103,7 +109,7 @@ def test_the_fullest_summary_fits_and_stays_text(weir):
         read, wrote, missed, lambda path: read(path, allowed=False),
         lambda path: access("enumerate", path),
         lambda path: wrote(path, exists=True, changed=False),
-        lambda path: wrote(path, exists=True, exists_after=False)])]
+        removed])]
     text = summary(weir, report(
         *records, command=names, exit={"code": 1},
         incomplete=[f"{n} words " * 50 for n in range(9)],

@@ -155,6 +155,7 @@ static void mention_warnings(const Outputs *outputs, const WeirReport *report)
 
     if (!quiet && !outputs_are_files(outputs))
         return;
+    outputs_mention_refusals(outputs, report);
     if (limit != WEIR_LIMIT_NONE)
         cli_say("the command %s, and was killed", excesses[limit]);
     mention_survivors(report);

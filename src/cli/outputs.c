@@ -9,7 +9,9 @@
 #include "cli/cli.h"
 #include "policy/canonical.h"
 #include "report/error.h"
+#include "report/footprint.h"
 #include "report/forms.h"
+#include "report/refusals.h"
 #include "report/save.h"
 
 struct Outputs {
@@ -161,7 +163,7 @@ static bool belongs_to_command(const char *path, const WeirReport *report)
     g_autofree char *resolved = realpath(path, NULL);
     const WeirAccess *access;
     for (size_t i = 0; resolved && (access = weir_report_access(report, i)); i++) {
-        if (access->allowed && access->kind != WEIR_ACCESS_PROBE &&
+        if (access_went_ahead(report, access) && access->kind != WEIR_ACCESS_PROBE &&
             g_str_equal(access->path, resolved))
             return true;
     }
@@ -209,6 +211,17 @@ static bool write_summary(const WeirReport *report, FILE *stream)
         return true;
     cli_say("cannot write the summary: %s", g_strerror(errno));
     return false;
+}
+
+void outputs_mention_refusals(const Outputs *outputs, const WeirReport *report)
+{
+    bool audited = weir_report_outcome(report)->audited;
+    g_autoptr(GString) lines = g_string_new(NULL);
+
+    if (outputs->quiet)
+        return;
+    refusals_append_lines(lines, report, audited ? "weir: would be refused: " : "weir: refused: ");
+    fputs(lines->str, stderr);
 }
 
 bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream)

@@ -31,6 +31,9 @@ bool outputs_are_quiet(const Outputs *outputs);
 
 bool outputs_are_files(const Outputs *outputs);
 
+/* On stderr, unless the run is quiet. */
+void outputs_mention_refusals(const Outputs *outputs, const WeirReport *report);
+
 /* Writes every file, or the summary to summary_stream if there are none. May be called again as
  * the report grows. False after printing what failed. */
 bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream);

@@ -91,15 +91,30 @@ void policy_options_add_file(PolicyOptions *options, const char *path)
     options->files = g_strv_builder_end(files);
 }
 
-/* An unset shell variable must not become a rule that does nothing. */
-static bool check_not_empty(const PolicyOptions *options, const Usage *usage)
+/* Each of these would be a rule that does nothing. An unset shell variable gives the first. */
+static bool check_value(const Usage *usage, const GOptionEntry *entry, const char *value)
+{
+    if (!*value)
+        cli_misuse(usage, "the value of --%s is empty", entry->long_name);
+    else if (g_str_equal(entry->arg_description, "PATH") && policy_is_pattern(value))
+        cli_misuse(usage, "--%s '%s': " NO_PATTERNS, entry->long_name, value);
+    else if (g_str_equal(entry->arg_description, "PATH") && g_str_has_prefix(value, "~/"))
+        cli_misuse(usage, "--%s '%s': the shell did not replace ~; write $HOME, or ./~",
+                   entry->long_name, value);
+    else if (g_str_equal(entry->arg_description, "PATTERN") && !policy_is_variable_pattern(value))
+        cli_misuse(usage, "--%s takes " VARIABLE_FORM ", not '%s'", entry->long_name, value);
+    else
+        return true;
+    return false;
+}
+
+static bool check_values(const PolicyOptions *options, const Usage *usage)
 {
     for (const GOptionEntry *entry = options->entries; entry->long_name; entry++) {
-        const char *const *values =
-            entry->arg == G_OPTION_ARG_FILENAME_ARRAY ? *(void **)entry->arg_data : NULL;
-        if (values && g_strv_contains(values, "")) {
-            cli_misuse(usage, "the value of --%s is empty", entry->long_name);
-            return false;
+        char **value = entry->arg == G_OPTION_ARG_FILENAME_ARRAY ? *(GStrv *)entry->arg_data : NULL;
+        for (; value && *value; value++) {
+            if (!check_value(usage, entry, *value))
+                return false;
         }
     }
     return true;
@@ -140,8 +155,7 @@ WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usag
 {
     g_autoptr(WeirPolicy) policy = weir_policy_new();
 
-    if (!check_not_empty(options, usage) ||
-        !try_each(policy, weir_policy_load, options->files, "") ||
+    if (!check_values(options, usage) || !try_each(policy, weir_policy_load, options->files, "") ||
         !try_each(policy, weir_policy_allow_connect, options->connect, "--connect ") ||
         !try_each(policy, weir_policy_allow_listen, options->listen, "--listen ") ||
         !set_limits(options, usage, policy))

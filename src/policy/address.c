@@ -111,11 +111,55 @@ static const char *parse_host_and_port(const char *text, AddressRule *rule)
     return problem ? problem : parse_ports(colon + 1, rule);
 }
 
-static bool accept_unless(const char *problem, const char *text, WeirError **error)
+static bool accept_unless(const char *problem, const char *text, const char *guess,
+                          WeirError **error)
 {
-    g_autofree char *shown = weir_printable(text);
+    if (!problem)
+        return true;
 
-    return !problem || error_set(error, WEIR_STEP_DESCRIBE, NULL, 0, "'%s': %s", shown, problem);
+    g_auto(AddressRule) rule = {0};
+    g_autofree char *shown = weir_printable(text);
+    g_autofree char *meant =
+        guess && !parse_host_and_port(guess, &rule) ? weir_printable(guess) : NULL;
+    if (meant)
+        return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0, "'%.300s': %s; did you mean '%s'?",
+                         shown, problem, meant);
+    return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0, "'%.300s': %s", shown, problem);
+}
+
+static const char *port_of_service(const char *name)
+{
+    static const char *const services[][2] = {{"https", "443"}, {"http", "80"}, {"ssh", "22"}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
+        if (g_ascii_strcasecmp(name, services[i][0]) == 0)
+            return services[i][1];
+    }
+    return name;
+}
+
+/* What a mistyped address may have been meant as. It need not be valid. */
+static char *guess_address(const char *text)
+{
+    g_autofree char *scheme = NULL;
+    g_autofree char *host = NULL;
+    int port = -1;
+    if (strstr(text, "://") && g_uri_split_network(text, 0, &scheme, &host, &port, NULL))
+        return port < 0 ? g_strconcat(host, ":", port_of_service(scheme), NULL)
+                        : g_strdup_printf("%s:%d", host, port);
+
+    g_autofree char *copy = g_strstrip(g_strdup(text));
+    g_strdelimit(g_strdelimit(copy, ",", '.'), "; ", ':');
+    char *mark = strrchr(copy, ':');
+    char *dot = strrchr(copy, '.');
+    bool is_ipv4 = !mark && address_parse_host(copy, &(struct in6_addr){0});
+    if (!mark && !is_ipv4 && dot && g_ascii_isdigit(dot[1]))
+        mark = dot;
+    if (!mark)
+        return g_strconcat(copy, ":443", NULL);
+    *mark = '\0';
+    return g_strdup_printf(strchr(copy, ':') && *copy != '[' ? "[%s]:%s" : "%s:%s", copy,
+                           port_of_service(mark + 1));
 }
 
 bool address_parse(const char *text, AddressRule *rule, WeirError **error)
@@ -128,8 +172,10 @@ bool address_parse(const char *text, AddressRule *rule, WeirError **error)
             return true;
         }
     }
-    return accept_unless(parse_host_and_port(g_str_equal(text, "*") ? "*:*" : text, rule), text,
-                         error);
+
+    const char *problem = parse_host_and_port(g_str_equal(text, "*") ? "*:*" : text, rule);
+    g_autofree char *guess = problem ? guess_address(text) : NULL;
+    return accept_unless(problem, text, guess, error);
 }
 
 bool address_parse_listen(const char *text, AddressRule *rule, WeirError **error)
@@ -139,7 +185,7 @@ bool address_parse_listen(const char *text, AddressRule *rule, WeirError **error
 
     if (!problem && rule->name)
         problem = "give a port, or an address such as 127.0.0.1 and a port";
-    return accept_unless(problem, text, error);
+    return accept_unless(problem, text, NULL, error);
 }
 
 bool address_matches(const AddressRule *rule, const Endpoint *endpoint)

@@ -1,7 +1,9 @@
 policy_sources = files(
   'address.c',
   'canonical.c',
+  'expand.c',
   'file.c',
+  'json_tree.c',
   'nearest.c',
   'policy.c',
   'quantity.c',

@@ -1,8 +1,10 @@
 #include "policy/policy.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "policy/address.h"
+#include "report/words.h"
 
 const Rule rule_of_read = {RULE_READ_ONLY, .keep = ~WEIR_RIGHTS_WRITING,
                            .grant = WEIR_RIGHTS_READING};
@@ -31,6 +33,7 @@ WeirPolicy *weir_policy_new(void)
         .listen = g_ptr_array_new_with_free_func(g_free),
         .dropped_variables = g_ptr_array_new_with_free_func(g_free),
         .kept_variables = g_ptr_array_new_with_free_func(g_free),
+        .address_origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .use_defaults = true,
     };
     return policy;
@@ -45,6 +48,7 @@ void weir_policy_free(WeirPolicy *policy)
     g_ptr_array_unref(policy->listen);
     g_ptr_array_unref(policy->dropped_variables);
     g_ptr_array_unref(policy->kept_variables);
+    g_hash_table_unref(policy->address_origins);
     g_free(policy);
 }
 
@@ -67,17 +71,53 @@ void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char
 
 char *policy_spell_flag(const char *flag, const char *value)
 {
-    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+:@,=%";
-    g_autofree char *shown = weir_printable(value ? value : "");
+    GString *spelled = g_string_append_c(g_string_new(flag), ' ');
 
-    if (*shown && !shown[strspn(shown, plain)])
-        return g_strconcat(flag, " ", shown, NULL);
+    words_append_for_shell(spelled, value ? value : "");
+    return g_string_free(spelled, false);
+}
 
-    /* In $'...' a shell reads the escapes of weir_printable. */
-    bool has_escapes = strchr(shown, '\\') != NULL;
-    g_autoptr(GString) quoted = g_string_new(shown);
-    g_string_replace(quoted, "'", has_escapes ? "\\x27" : "'\\''", 0);
-    return g_strdup_printf("%s %s'%s'", flag, has_escapes ? "$" : "", quoted->str);
+bool policy_is_pattern(const char *path)
+{
+    struct stat status;
+
+    return strchr(path, '*') && lstat(path, &status) != 0;
+}
+
+bool policy_is_variable_pattern(const char *text)
+{
+    return !strpbrk(text, "$=, ");
+}
+
+#define TIGHTER(a, b) ((a) && (b) ? MIN(a, b) : MAX(a, b))
+
+static void move_all(GPtrArray *to, GPtrArray *from)
+{
+    size_t count = 0;
+    g_autofree void **items = g_ptr_array_steal(from, &count);
+
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(to, items[i]);
+}
+
+void policy_absorb(WeirPolicy *policy, WeirPolicy *other)
+{
+    GHashTableIter origins;
+    void *address = NULL;
+
+    g_hash_table_iter_init(&origins, other->address_origins);
+    for (void *origin; g_hash_table_iter_next(&origins, &address, &origin);)
+        g_hash_table_insert(policy->address_origins, address, g_strdup(origin));
+    move_all(policy->rules, other->rules);
+    move_all(policy->connect, other->connect);
+    move_all(policy->listen, other->listen);
+    move_all(policy->dropped_variables, other->dropped_variables);
+    move_all(policy->kept_variables, other->kept_variables);
+    policy->use_defaults &= other->use_defaults;
+    policy->open_network |= other->open_network;
+    policy->timeout = TIGHTER(policy->timeout, other->timeout);
+    policy->memory = TIGHTER(policy->memory, other->memory);
+    policy->processes = TIGHTER(policy->processes, other->processes);
 }
 
 static void add_spelled(WeirPolicy *policy, Rule rule, const char *flag, const char *path)

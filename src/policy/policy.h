@@ -24,7 +24,7 @@ typedef struct {
     unsigned keep;
     unsigned grant;
     unsigned deny;
-    char *origin; /* printable: "--deny .env" or "policy.json: deny[0]" */
+    char *origin; /* printable: "--deny .env" or 'policy.json:3: deny ".env"' */
 } Rule;
 
 struct WeirPolicy {
@@ -38,6 +38,8 @@ struct WeirPolicy {
     double timeout;
     uint64_t memory;
     uint32_t processes;
+    /* Where a file gave an entry of connect or listen, by that entry's pointer. Not encoded. */
+    GHashTable *address_origins;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirPolicy, weir_policy_free)
@@ -50,6 +52,16 @@ void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char
 
 /* "--read 'a b'", printable and ready for a shell. */
 char *policy_spell_flag(const char *flag, const char *value);
+
+/* Mistakes that would make a rule do nothing, silently. */
+#define NO_PATTERNS                                                                                \
+    "a path is not a pattern, and no file has this name; name each file, or a folder"
+#define VARIABLE_FORM "one variable's name, such as TOKEN or AWS_*"
+bool policy_is_pattern(const char *path);
+bool policy_is_variable_pattern(const char *text);
+
+/* Moves in all that other says. Of two limits, the tighter holds. */
+void policy_absorb(WeirPolicy *policy, WeirPolicy *other);
 
 /* The environment that the policy lets the command have. */
 char **policy_filter_environment(const WeirPolicy *policy, char **environment);

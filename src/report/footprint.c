@@ -14,6 +14,7 @@ enum {
     READ = 1 << 9,
     LISTED = 1 << 10,
     DENIED = 1 << 11,
+    UNLINKED = 1 << 12,
 };
 
 static unsigned facts_of(const Footprint *footprint, const char *path)
@@ -21,9 +22,27 @@ static unsigned facts_of(const Footprint *footprint, const char *path)
     return GPOINTER_TO_UINT(g_hash_table_lookup(footprint->facts, path));
 }
 
-static unsigned facts_from(const WeirAccess *access)
+bool access_went_ahead(const WeirReport *report, const WeirAccess *access)
 {
-    if (!access->allowed)
+    return access->allowed || weir_report_outcome(report)->audited;
+}
+
+bool access_removes_name(const WeirAccess *access)
+{
+    const char *call = access->operation;
+
+    return g_str_has_prefix(call, "unlink") || g_str_has_prefix(call, "rename") ||
+           g_str_equal(call, "rmdir");
+}
+
+bool path_is_of_process(const char *path)
+{
+    return g_str_has_prefix(path, "/proc/") && g_ascii_isdigit(path[strlen("/proc/")]);
+}
+
+static unsigned facts_from(const WeirReport *report, const WeirAccess *access)
+{
+    if (!access_went_ahead(report, access))
         return DENIED;
 
     switch (access->kind) {
@@ -31,8 +50,10 @@ static unsigned facts_from(const WeirAccess *access)
         /* Such a mkdir fails, though the directory may well change through its entries. */
         if (access->exists && g_str_has_prefix(access->operation, "mkdir"))
             return 0;
-        return WRITE_TRIED | (access->exists_after ? THERE_AT_LAST : 0) |
-               (access->changed ? CHANGED : 0);
+        if (path_is_of_process(access->path))
+            return 0;
+        return WRITE_TRIED | (access_removes_name(access) ? UNLINKED : 0) |
+               (access->exists_after ? THERE_AT_LAST : 0) | (access->changed ? CHANGED : 0);
     case WEIR_ACCESS_READ:
     case WEIR_ACCESS_EXECUTE:
         return access->exists ? READ : 0;
@@ -62,7 +83,7 @@ Footprint *footprint_new(const WeirReport *report)
         /* A write that leaves something knows the final type. */
         if (access->type != WEIR_FILE_UNKNOWN && !(facts & THERE_AT_LAST))
             facts = (facts & ~TYPE_MASK) | access->type;
-        facts |= facts_from(access) | (access->exists ? THERE_AT_TIMES : 0);
+        facts |= facts_from(report, access) | (access->exists ? THERE_AT_TIMES : 0);
         g_hash_table_insert(footprint->facts, (void *)access->path, GUINT_TO_POINTER(facts));
     }
     return footprint;
@@ -84,9 +105,13 @@ PathRole footprint_role(const Footprint *footprint, const char *path)
     /* The times of a terminal or a FIFO move with the data that passes through it. */
     if ((facts & CHANGED) && (facts & THERE_AT_LAST) && (type != WEIR_FILE_SPECIAL || came_or_went))
         return ROLE_WRITTEN;
-    if ((facts & WRITE_TRIED) && (facts & THERE_AT_TIMES) && !(facts & THERE_AT_LAST))
-        return facts & THERE_AT_FIRST ? ROLE_REMOVED : ROLE_TEMPORARY;
-    if (facts & DENIED)
+    if ((facts & WRITE_TRIED) && (facts & THERE_AT_TIMES) && !(facts & THERE_AT_LAST)) {
+        if (!(facts & THERE_AT_FIRST))
+            return ROLE_TEMPORARY;
+        /* Otherwise it went with its folder or its terminal, or by another hand. */
+        return facts & UNLINKED ? ROLE_REMOVED : ROLE_NONE;
+    }
+    if ((facts & DENIED) && !(facts & (READ | LISTED)))
         return ROLE_DENIED;
     if (facts & LISTED)
         return ROLE_LISTED;

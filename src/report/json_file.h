@@ -1,15 +1,10 @@
 /* Reading a file that holds one JSON object, whose lists may be too long to keep as a tree. */
 #pragma once
 
-#include <glib.h>
-#include <json.h>
+#include "report/json_scan.h"
 
-#include "weir/weir.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
-
-/* The file's text, without a byte order mark. */
-char *json_file_read(const char *path, WeirError **error);
+/* The file's text, without a byte order mark. kind is for messages: "report" or "policy". */
+char *json_file_read(const char *path, const char *kind, int limit_mib, WeirError **error);
 
 typedef struct {
     const char *const *keys; /* of the top-level lists to hand over; ends with NULL */

@@ -9,7 +9,7 @@
 #include "report/printable.h"
 #include "report/report.h"
 
-enum { MAX_EXIT_CODE = 255, MAX_LEFT_OUT = 5, MAX_NAME_BYTES = 32 };
+enum { MAX_FILE_MIB = 4096, MAX_EXIT_CODE = 255, MAX_LEFT_OUT = 5, MAX_NAME_BYTES = 32 };
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -360,7 +360,7 @@ static WeirError *read_report(const char *path, const char *text, Loading *loadi
 
 WeirReport *load_report(const char *path, GString *left_out, WeirError **error)
 {
-    g_autofree char *text = json_file_read(path, error);
+    g_autofree char *text = json_file_read(path, "report", MAX_FILE_MIB, error);
     if (!text)
         return NULL;
 

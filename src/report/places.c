@@ -10,6 +10,18 @@ static const char *const system_folders[] = {
     "/sys",    "/usr",  "/var/cache", "/var/lib", "/var/run", NULL,
 };
 
+/* Only those that libc calls on unasked. Docker's socket, or an agent's, is worth a mention. */
+static const char *const system_sockets[] = {
+    "/dev/log",
+    "/run/nscd",
+    "/run/systemd/journal",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/var/lib/sss",
+    "/var/run/nscd",
+    NULL,
+};
+
 void places_init(Places *places, const char *cwd)
 {
     g_autofree char *parent = g_path_get_dirname(cwd);
@@ -30,6 +42,11 @@ bool places_is_system(const Places *places, const char *path)
         path_relative(path, places->project) != path && !g_str_equal(places->project, "/");
 
     return !in_project && path_within_any(path, system_folders);
+}
+
+bool places_is_system_socket(const char *address)
+{
+    return path_within_any(address, system_sockets);
 }
 
 char *places_name(const Places *places, const char *path, bool is_folder)

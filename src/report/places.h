@@ -16,5 +16,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Places, places_clear)
 /* In one of the system's folders, and not in the project. */
 bool places_is_system(const Places *places, const char *path);
 
+/* One that libc tries unasked, and does without. */
+bool places_is_system_socket(const char *address);
+
 /* "a.c", "../src/a.c" or "/tmp/a.c". Not yet printable. The caller frees it. */
 char *places_name(const Places *places, const char *path, bool is_folder);

@@ -7,6 +7,7 @@
 #include "report/places.h"
 #include "report/printable.h"
 #include "report/programs.h"
+#include "report/refusals.h"
 #include "report/words.h"
 
 #define BOLD "1"
@@ -49,18 +50,6 @@ static const PathRow path_rows[] = {
     {"Denied", RED, ROLE_DENIED, 1},      {"Wrote", GREEN, ROLE_WRITTEN, 4},
     {"Removed", YELLOW, ROLE_REMOVED, 1}, {"Unchanged", DIM, ROLE_UNCHANGED, 1},
     {"Read", CYAN, ROLE_INPUT, 4},        {"Listed", CYAN, ROLE_LISTED, 1},
-};
-
-/* Only those that libc calls on unasked. Docker's socket, or an agent's, is worth a mention. */
-static const char *const system_sockets[] = {
-    "/dev/log",
-    "/run/nscd",
-    "/run/systemd/journal",
-    "/run/systemd/resolve",
-    "/run/systemd/userdb",
-    "/var/lib/sss",
-    "/var/run/nscd",
-    NULL,
 };
 
 static void append_styled(Summary *summary, const char *style, const char *text)
@@ -115,6 +104,31 @@ static void add_heading(Summary *summary)
     summary->lines++;
 }
 
+/* These may overflow the screen, since a flag that is cut short is of no use. */
+static void add_refusals(Summary *summary)
+{
+    g_autoptr(GPtrArray) told = refusals_tell(summary->report);
+    bool audited = weir_report_outcome(summary->report)->audited;
+
+    if (told->len == 0)
+        return;
+    g_string_append(summary->out, "  ");
+    append_styled(summary, RED, audited ? "Would be refused" : "Refused");
+    g_string_append_c(summary->out, '\n');
+    for (guint i = 0; i < told->len; i++) {
+        const Telling *telling = told->pdata[i];
+        g_string_append(summary->out, "    ");
+        append_styled(summary, BOLD, telling->what);
+        g_string_append_printf(summary->out, "\n      %s\n", telling->why);
+    }
+}
+
+/* Then a refused path or address needs no other mention. */
+static bool has_refusals(const Summary *summary)
+{
+    return weir_report_refusal_count(summary->report) > 0;
+}
+
 /* A folder that the run made or removed goes without saying, once something in it is named. */
 static void drop_implied_folders(GPtrArray *paths, const Footprint *footprint)
 {
@@ -167,6 +181,8 @@ static void add_paths(Summary *summary)
     for (guint i = 0; i < footprint->paths->len; i++) {
         char *path = footprint->paths->pdata[i];
         PathRole role = footprint_role(footprint, path);
+        if (role == ROLE_DENIED && has_refusals(summary))
+            continue;
         if (role != ROLE_DENIED && places_is_system(summary->places, path) &&
             !footprint_changed(footprint, path))
             summary->system_paths++;
@@ -245,8 +261,9 @@ static void add_network(Summary *summary)
     for (size_t i = 0; (connection = weir_report_connection(summary->report, i)); i++) {
         bool implied = connection->kind == WEIR_CONNECTION_BIND &&
                        g_hash_table_contains(implied_binds, connection->address);
-        if (connection->allowed &&
-            (implied || path_within_any(connection->address, system_sockets)))
+        if (connection->allowed && (implied || places_is_system_socket(connection->address)))
+            continue;
+        if (!connection->allowed && has_refusals(summary))
             continue;
         g_string_printf(text, "%s ", connection_kind_words.names[connection->kind]);
         printable_append(text, path_relative(connection->address, summary->places->cwd));
@@ -353,6 +370,7 @@ void summary_write(const WeirReport *report, bool colour, FILE *stream)
     };
 
     add_heading(&summary);
+    add_refusals(&summary);
     add_paths(&summary);
     add_missing(&summary);
     add_network(&summary);

@@ -3,6 +3,7 @@
 
 #include "report/forms.h"
 #include "report/printable.h"
+#include "report/refusals.h"
 #include "report/words.h"
 
 /* Deeper processes give their depth as a number, so the file stays linear in size. */
@@ -155,6 +156,10 @@ void text_write(const WeirReport *report, FILE *stream)
     g_autoptr(GString) out = g_string_new(NULL);
 
     append_header(out, report);
+    if (weir_report_refusal_count(report) > 0)
+        g_string_append(out, "\nRefusals:\n");
+    refusals_append_lines(
+        out, report, weir_report_outcome(report)->audited ? "Would be refused: " : "Refused: ");
     write_accesses(report, out, stream);
     write_connections(report, out, stream);
     write_processes(report, out, stream);

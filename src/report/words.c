@@ -62,6 +62,23 @@ void words_append_command(GString *out, const char *const *argv)
     }
 }
 
+void words_append_for_shell(GString *out, const char *text)
+{
+    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+:@,=%";
+    g_autoptr(GString) shown = g_string_new(NULL);
+
+    printable_append(shown, text);
+    if (*text && !text[strspn(text, plain)]) {
+        g_string_append(out, text);
+        return;
+    }
+
+    /* In $'...' a shell reads the escapes of printable_append. */
+    bool has_escapes = strchr(shown->str, '\\') != NULL;
+    g_string_replace(shown, "'", has_escapes ? "\\x27" : "'\\''", 0);
+    g_string_append_printf(out, "%s'%s'", has_escapes ? "$" : "", shown->str);
+}
+
 void words_append_exit(GString *out, WeirExit exit)
 {
     if (exit.kind == WEIR_EXIT_UNKNOWN)

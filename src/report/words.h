@@ -21,6 +21,8 @@ void words_append_duration(GString *out, double ms);
 void words_append_count(GString *out, size_t count, const char *noun);
 /* Printable words, quoted where their limits would be unclear. */
 void words_append_command(GString *out, const char *const *argv);
+/* One printable word that a shell reads back as text. */
+void words_append_for_shell(GString *out, const char *text);
 /* "exited with 0", "was killed by SIGSEGV" or "was not seen to end" */
 void words_append_exit(GString *out, WeirExit exit);
 /* The same for a whole run, which may also have passed a limit or been cancelled. */
