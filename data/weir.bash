@@ -5,18 +5,21 @@ _weir_offer() {
     mapfile -t COMPREPLY < <(compgen -W "$*" -- "$cur")
 }
 
-# Succeeds if the cursor is in the watched command, which then gets its own completion.
+# Succeeds if the cursor is in the command to run, which then gets its own completion.
+# $1 is the place of the first option.
 _weir_complete_command() {
     local i
     # COMP_WORDS, which _command_offset counts in, has "=" and ":" as words of their own.
-    for ((i = 2; i <= COMP_CWORD; i++)); do
+    for ((i = $1; i <= COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
         --)
             ((i < COMP_CWORD)) || return 1
             _command_offset $((i + 1))
             return 0
             ;;
-        -o | --output | --target | --spare | --grace | --timeout | --exclude)
+        -o | --output | --target | --spare | --grace | --timeout | --exclude | \
+            --read | --write | --deny | --connect | --listen | --policy | --memory | \
+            --processes | --drop-env | --keep-env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
             ;;
@@ -37,29 +40,45 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch report --help --version
+        _weir_offer watch run policy report --help --version
         return
     fi
 
-    local options='--output --target --help'
-    case ${words[1]} in
-    watch)
-        _weir_complete_command && return
-        options+=' --spare --grace --timeout --no-children --exclude'
+    local options operands=json
+    local rules='--read --write --deny --allow-all --connect --listen --policy --no-defaults
+        --timeout --memory --processes --drop-env --keep-env'
+    case ${words[1]}:${words[2]} in
+    watch:*)
+        _weir_complete_command 2 && return
+        options='--output --target --spare --grace --timeout --no-children --exclude'
         ;;
-    report) ;;
+    run:*)
+        _weir_complete_command 2 && return
+        options="$rules --audit --quiet --output --target --grace --exclude"
+        ;;
+    policy:learn)
+        _weir_complete_command 3 && return
+        options="$rules --output --grace"
+        ;;
+    policy:explain) options=$rules operands= ;;
+    policy:*) ;;
+    report:*) options='--output --target' ;;
     *) return ;;
     esac
 
     case $prev in
-    -o | --output | --target | --exclude) _filedir ;;
+    -o | --output | --target | --exclude | --read | --write | --deny) _filedir ;;
+    --policy) _filedir json ;;
     --spare) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
-    --grace | --timeout) ;;
+    --drop-env | --keep-env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
+    --grace | --timeout | --connect | --listen | --memory | --processes) ;;
     *)
-        if [[ $cur == -* ]]; then
-            _weir_offer "$options"
+        if [[ ${words[1]} == policy ]] && ((cword == 2)); then
+            _weir_offer learn check explain --help
+        elif [[ $cur == -* ]]; then
+            _weir_offer "$options" --help
         else
-            _filedir json
+            _filedir "$operands"
         fi
         ;;
     esac

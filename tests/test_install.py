@@ -24,8 +24,10 @@ CONTENTS = {
     *(f"{LIBDIR}/{name}" for name in (
         "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc")),
     "share/bash-completion/completions/weir",
+    "share/weir/policy.schema.json",
     "share/weir/report.schema.json",
-    *(f"share/man/man1/{name}.1" for name in ("weir", "weir-watch", "weir-report")),
+    *(f"share/man/man1/{name}.1" for name in (
+        "weir", "weir-watch", "weir-run", "weir-policy", "weir-report")),
     "share/man/man3/libweir.3",
 }
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
@@ -160,9 +162,13 @@ def helped(weir):
         assert lines
         return {flag for line in lines for flag in line.split(", ")}
 
-    section = only(re.findall(r"Commands:\n(.*?)\n\n", weir.run("--help").stdout, re.DOTALL))
-    commands = [line.split()[0] for line in section.splitlines()]
-    return {"": flags(), **{command: flags(command) for command in commands}}
+    def commands(*command):
+        sections = re.findall(r"Commands:\n(.*?)\n\n", weir.run(*command, "--help").stdout, re.S)
+        yield command
+        for line in "".join(sections).splitlines():
+            yield from commands(*command, line.split()[0])
+
+    return {" ".join(command): flags(*command) for command in commands()}
 
 
 def manual(prefix, name):
@@ -170,7 +176,8 @@ def manual(prefix, name):
 
 
 def test_manuals_have_exactly_the_flags_of_help(installed, helped):
-    for command, flags in helped.items():
+    for command in (name for name in helped if " " not in name):
+        flags = set().union(*(helped[name] for name in helped if name.split(" ")[0] == command))
         page = manual(installed, f"weir-{command}".rstrip("-"))
         options = only(re.findall(r"\.SH OPTIONS\n(.*?)\.SH", page, re.DOTALL))
         assert set(re.findall(r"\\fB(--?\w[\w-]*)\\fR", options)) == flags, command
@@ -198,8 +205,9 @@ def complete(weir, installed):
 
 
 def test_completion_has_exactly_the_flags_of_help(complete, helped):
-    assert complete("") >= helped.keys() - {""}
     for command, flags in helped.items():
+        *parents, name = command.split(" ")
+        assert not name or name in complete(*parents, "")
         assert complete(*command.split(), "--") == {flag for flag in flags if flag[1] == "-"}
 
 
@@ -208,6 +216,9 @@ def test_completion_goes_on_to_the_watched_command(complete, workspace):
     assert complete("watch", "-o", "ru") == complete("report", "ru") == {"run.json"}
     assert "touch" in complete("watch", "-o", "run.json", "touc")
     assert "touch" in complete("watch", "--spare", "a", ":", "b", "--", "touc")
+    assert "touch" in complete("run", "--write", ".", "--connect", "a", ":", "80", "touc")
+    assert "touch" in complete("policy", "learn", "-o", "p.json", "touc")
+    assert complete("run", "--policy", "ru") == complete("policy", "check", "ru") == {"run.json"}
     assert "--no-children" not in complete("watch", "touch", "--no-c")
 
 

@@ -2,7 +2,7 @@ libweir(3)
 
 # NAME
 
-libweir - run a program from C and see what it touches
+libweir - run a program from C, see what it touches, and confine it
 
 # SYNOPSIS
 
@@ -15,7 +15,8 @@ cc host.c $(pkg-config --cflags --libs weir)
 # DESCRIPTION
 
 Describe a run with a *WeirSpec*, start it, wait for it, and walk its
-*WeirReport*. The header has the prototypes and the fields of each structure.
+*WeirReport*. A *WeirPolicy* confines it. The header has the prototypes and the
+fields of each structure.
 
 The library never exits, prints, starts a thread, installs a signal handler or
 waits for a child that is not its own. Any number of runs may go on at once. Use
@@ -47,9 +48,49 @@ each object from one thread at a time, except where this page says otherwise.
 	shared library, else the one in the directory where weir was installed.
 
 *weir_spec_on_event*()
-	Have a handler called for each start, exec, exit, new access and new
-	connection, in the order in which they happened. It is called from within
+	Have a handler called for each start, exec, exit, new access, new connection
+	and new refusal, in the order in which they happened. It is called from within
 	*weir_run_start*(), *weir_run_poll*() and *weir_run_wait*().
+
+*weir_spec_set_policy*(_spec_, _policy_, _mode_)
+	Confine the run to a copy of the policy. The mode is *WEIR_MODE_ENFORCE*, or
+	*WEIR_MODE_QUIET* or *WEIR_MODE_AUDIT* as *--quiet* and *--audit*.
+
+## Policies
+
+The most specific path wins, and the order of the calls never matters. A relative
+path starts at the caller's directory, and need not exist.
+
+*weir_policy_new*(), *weir_policy_free*()
+	A new policy allows only the defaults of *weir-run*(1).
+
+*weir_policy_load*()
+	Add what a file of *weir-policy*(1) says, and protect that file. After a
+	failure the policy is unchanged.
+
+*weir_policy_allow_reading*(), *weir_policy_allow_writing*(), *weir_policy_deny*(), *weir_policy_allow_all*(), *weir_policy_set_defaults*()
+	As *--read*, *--write*, *--deny*, *--allow-all* and *--no-defaults*.
+
+*weir_policy_add_scope*(_policy_, _path_, _keep_, _grant_), *weir_policy_add_path*()
+	The rights become (inherited & _keep_) | _grant_, which are sets of
+	*WEIR_RIGHT_* bits. The first holds at and below the path, the second for that
+	one name.
+
+*weir_policy_protect*()
+	The file cannot be made, changed or moved, whatever else the policy says. Use
+	it for the file that the report will be saved to.
+
+*weir_policy_allow_connect*(), *weir_policy_allow_listen*()
+	As *--connect* and *--listen*. These fail on a mistyped address.
+
+*weir_policy_limit_time*(), *weir_policy_limit_memory*(), *weir_policy_limit_processes*()
+	As *--timeout*, *--memory* and *--processes*. 0 is no limit.
+
+*weir_policy_drop_variable*(), *weir_policy_keep_variable*()
+	As *--drop-env* and *--keep-env*.
+
+*weir_policy_rights*()
+	The rights that a run started here and now would have at a path.
 
 ## Running
 
@@ -79,10 +120,10 @@ each object from one thread at a time, except where this page says otherwise.
 *weir_report_outcome*()
 	How the command ended.
 
-*weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_incomplete*()
+*weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_refusal*(), *weir_report_incomplete*()
 	The entry at an index, or NULL past the end of the list.
 
-*weir_report_process_count*(), *weir_report_access_count*(), *weir_report_connection_count*(), *weir_report_incomplete_count*()
+*weir_report_process_count*(), *weir_report_access_count*(), *weir_report_connection_count*(), *weir_report_refusal_count*(), *weir_report_incomplete_count*()
 	The length of each list.
 
 *weir_report_find_process*()
@@ -124,4 +165,4 @@ weir_spec_free(spec);
 
 # SEE ALSO
 
-*weir*(1), *weir-watch*(1), *weir-report*(1)
+*weir*(1), *weir-watch*(1), *weir-run*(1), *weir-policy*(1), *weir-report*(1)

@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', required: get_option('man_pages'), disabler: true)
 
-foreach page : ['weir.1', 'weir-watch.1', 'weir-report.1', 'libweir.3']
+foreach page : ['weir.1', 'weir-watch.1', 'weir-policy.1', 'weir-report.1', 'libweir.3']
   custom_target(
     input: page + '.scd',
     output: page,

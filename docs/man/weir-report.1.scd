@@ -10,8 +10,8 @@ weir-report - show a saved report, or convert it to another form
 
 # DESCRIPTION
 
-Reads a JSON report that *weir-watch*(1) or *libweir*(3) wrote. Without *-o*,
-prints its summary on stdout.
+Reads a JSON report that *weir-watch*(1), *weir-run*(1) or *libweir*(3) wrote.
+Without *-o*, prints its summary on stdout.
 
 # OPTIONS
 
@@ -33,7 +33,8 @@ _.json_
 	_PREFIX_/share/weir/report.schema.json. The only form that can be read back.
 
 _.txt_
-	For people: lines such as "Allowed -> [Read] PATH", and the process tree.
+	For people: the refusals, lines such as "Allowed -> [Read] PATH", and the
+	process tree.
 
 _.d_
 	A depfile for Make and Ninja, which lists the run's inputs.
@@ -60,4 +61,4 @@ weir report run.json -o run.txt
 
 # SEE ALSO
 
-*weir*(1), *weir-watch*(1)
+*weir*(1), *weir-watch*(1), *weir-run*(1)

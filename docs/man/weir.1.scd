@@ -2,11 +2,15 @@ weir(1)
 
 # NAME
 
-weir - run a program and see what it touches
+weir - run a program, see what it touches, and stop what it should not
 
 # SYNOPSIS
 
 *weir watch* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
+
+*weir run* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
+
+*weir policy* learn|check|explain ...
 
 *weir report* _RUN.json_ [_OPTION_...]
 
@@ -14,12 +18,19 @@ weir - run a program and see what it touches
 
 weir runs a command unchanged and without root. It reports the files that the
 command and its descendants read, wrote, looked for and listed, the processes
-that they started, and the addresses that they connected to.
+that they started, and the addresses that they connected to. It can also confine
+them to a policy.
 
 # COMMANDS
 
 *watch*
 	Run a command and report everything that it touches. See *weir-watch*(1).
+
+*run*
+	Confine a command, and say why something was refused. See *weir-run*(1).
+
+*policy*
+	Learn, check or explain a policy. See *weir-policy*(1).
 
 *report*
 	Show a saved report, or convert it to another form. See *weir-report*(1).
@@ -49,6 +60,9 @@ the signal that ended it. These are weir's own:
 *127*
 	The program was not found.
 
+*137*
+	The tree went over its limit of memory or of processes.
+
 # ENVIRONMENT
 
 *NO_COLOR*
@@ -60,9 +74,10 @@ _LIBDIR_/weir-supervisor
 	The helper program that observes a run. A copy beside *weir* itself is
 	preferred.
 
-_PREFIX_/share/weir/report.schema.json
-	The JSON Schema of a report.
+_PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
+	The JSON Schemas of a report and of a policy file.
 
 # SEE ALSO
 
-*weir-watch*(1), *weir-report*(1), *libweir*(3), *strace*(1)
+*weir-watch*(1), *weir-run*(1), *weir-policy*(1), *weir-report*(1), *libweir*(3),
+*strace*(1)

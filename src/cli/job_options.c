@@ -9,6 +9,17 @@ void job_options_clear(JobOptions *options)
     g_free(options->grace);
 }
 
+GOptionEntry job_options_grace(JobOptions *options)
+{
+    return (GOptionEntry){
+        .long_name = "grace",
+        .arg = G_OPTION_ARG_FILENAME,
+        .arg_data = &options->grace,
+        .description = "How long children may outlive the command (default 1)",
+        .arg_description = "SECONDS",
+    };
+}
+
 const GOptionEntry *job_options_table(JobOptions *options)
 {
     options->entries[0] = (GOptionEntry){
@@ -18,13 +29,7 @@ const GOptionEntry *job_options_table(JobOptions *options)
         .description = "Leave a path, and all below it, out of the report",
         .arg_description = "PATH",
     };
-    options->entries[1] = (GOptionEntry){
-        .long_name = "grace",
-        .arg = G_OPTION_ARG_FILENAME,
-        .arg_data = &options->grace,
-        .description = "How long children may outlive the command (default 1)",
-        .arg_description = "SECONDS",
-    };
+    options->entries[1] = job_options_grace(options);
     return options->entries;
 }
 

@@ -14,6 +14,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOptions, job_options_clear)
 
 /* --exclude and --grace, for cli_parse. They fill options. */
 const GOptionEntry *job_options_table(JobOptions *options);
+GOptionEntry job_options_grace(JobOptions *options);
 
 /* The entry for --timeout, which is the spec's in one command and the policy's in another. */
 GOptionEntry job_options_timeout(char **text);

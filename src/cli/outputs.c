@@ -18,6 +18,8 @@ struct Outputs {
     GStrv paths;
     GStrv targets;
     GOptionEntry options[3];
+    ReportTaker *taker;
+    void *taker_data;
     bool quiet;
     bool diverted; /* a report went to another name than the one asked for */
 };
@@ -61,6 +63,13 @@ const GOptionEntry *outputs_options(Outputs *outputs)
 void outputs_set_quiet(Outputs *outputs, bool quiet)
 {
     outputs->quiet = quiet;
+}
+
+void outputs_hand_over(Outputs *outputs, ReportTaker *taker, void *data)
+{
+    outputs->taker = taker;
+    outputs->taker_data = data;
+    outputs->quiet = true;
 }
 
 bool outputs_are_quiet(const Outputs *outputs)
@@ -130,16 +139,23 @@ static bool leads_to_dropped_descriptor(const char *path)
     return false;
 }
 
+bool outputs_check_reachable(const char *path)
+{
+    if (!leads_to_dropped_descriptor(path))
+        return true;
+
+    g_autofree char *shown = weir_printable(path);
+    cli_say("%s: this leads to a descriptor that goes to the command; name a file, a FIFO or a "
+            "link to /dev/stderr",
+            shown);
+    return false;
+}
+
 bool outputs_check_for_run(Outputs *outputs, const char *const *inputs)
 {
     for (char **path = outputs->paths; path && *path; path++) {
-        if (!leads_to_dropped_descriptor(*path))
-            continue;
-        g_autofree char *shown = weir_printable(*path);
-        cli_say("%s: this leads to a descriptor that goes to the command; name a file, a FIFO or "
-                "a link to /dev/stderr",
-                shown);
-        return false;
+        if (!outputs_check_reachable(*path))
+            return false;
     }
     return outputs_check(outputs, inputs);
 }
@@ -226,6 +242,8 @@ void outputs_mention_refusals(const Outputs *outputs, const WeirReport *report)
 
 bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream)
 {
+    if (outputs->taker)
+        return outputs->taker(report, outputs->taker_data);
     if (!outputs_are_files(outputs))
         return outputs->quiet || write_summary(report, summary_stream);
 

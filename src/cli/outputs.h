@@ -21,6 +21,7 @@ bool outputs_check(Outputs *outputs, const char *const *inputs);
 
 /* The same before attend, which lets go of every descriptor but stderr. */
 bool outputs_check_for_run(Outputs *outputs, const char *const *inputs);
+bool outputs_check_reachable(const char *path);
 
 /* Keeps the command from changing the files. */
 void outputs_protect(const Outputs *outputs, WeirPolicy *policy);
@@ -28,6 +29,10 @@ void outputs_protect(const Outputs *outputs, WeirPolicy *policy);
 /* A quiet run has no summary, and no list of refusals. */
 void outputs_set_quiet(Outputs *outputs, bool quiet);
 bool outputs_are_quiet(const Outputs *outputs);
+
+/* Quietly gives the whole report to taker, which returns false after printing what failed. */
+typedef bool ReportTaker(const WeirReport *report, void *data);
+void outputs_hand_over(Outputs *outputs, ReportTaker *taker, void *data);
 
 bool outputs_are_files(const Outputs *outputs);
 

@@ -64,5 +64,6 @@ char *expand_escape(const char *path)
     GString *out = g_string_new(path);
 
     g_string_replace(out, "$", "$$", 0);
-    return g_string_free(g_string_prepend(out, *path == '~' ? "./" : ""), false);
+    g_string_prepend(out, *path == '~' || *path == ' ' ? "./" : "");
+    return g_string_free(g_string_append(out, g_str_has_suffix(path, " ") ? "/" : ""), false);
 }

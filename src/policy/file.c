@@ -193,6 +193,10 @@ static bool add_rule(Reader *reader, const JsonNode *value, Rule rule, const cha
         return fail(reader, value, "the path is longer than %d bytes", PATH_MAX - 1);
     if (strchr(text, '*') && policy_is_pattern(path))
         return fail(reader, value, NO_PATTERNS);
+    if ((*text == ' ' || g_str_has_suffix(text, " ")) && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return fail(
+            reader, value,
+            "the path begins or ends with a space; if that is meant, write it as \"./ NAME /\"");
 
     g_autofree char *origin = origin_of(reader, key, value);
     policy_add_rule(reader->policy, rule, path, origin);

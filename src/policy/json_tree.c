@@ -41,6 +41,13 @@ static bool take_scalar(Parser *parser, JsonNode *node, bool (*take)(JsonScan *,
     if (!take(&parser->scan, &node->scalar))
         return false;
 
+    /* JSON has one kind of number, so 1.0 is 1. */
+    double number = json_object_get_double(node->scalar);
+    if (json_object_is_type(node->scalar, json_type_double) && number >= 0 &&
+        number < (double)INT64_MAX && number == (double)(int64_t)number) {
+        json_object_put(node->scalar);
+        node->scalar = json_object_new_int64((int64_t)number);
+    }
     node->type = json_object_get_type(node->scalar);
     return (size_t)json_object_get_string_len(node->scalar) <= strlen(json_tree_text(node)) ||
            scan_fail(&before, "a string cannot hold \\u0000");

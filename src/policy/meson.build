@@ -1,12 +1,16 @@
 policy_sources = files(
   'address.c',
   'canonical.c',
+  'compose.c',
   'expand.c',
   'file.c',
   'json_tree.c',
+  'learn.c',
+  'learn_network.c',
   'nearest.c',
   'policy.c',
   'quantity.c',
   'rights.c',
   'scopes.c',
+  'widen.c',
 )

@@ -47,7 +47,7 @@ static const char *absolute_variable(char **environment, const char *name)
 }
 
 /* By $HOME and by the account, which differ under sudo. Not getpwuid, which a static host lacks. */
-static GStrv find_homes(char **environment)
+GStrv rights_find_homes(char **environment)
 {
     GPtrArray *homes = g_ptr_array_new();
     const char *named = absolute_variable(environment, "HOME");
@@ -70,7 +70,7 @@ static GStrv find_homes(char **environment)
 
 bool rights_holds_home(const char *path, char **environment)
 {
-    g_auto(GStrv) homes = find_homes(environment);
+    g_auto(GStrv) homes = rights_find_homes(environment);
 
     for (char **home = homes; *home; home++) {
         if (canonical_is_within(*home, path))
@@ -131,7 +131,7 @@ static void add_stream(Scopes *scopes, int stream)
 /* A home may lie inside one of the system's folders. */
 static void close_homes(Scopes *scopes, char **environment)
 {
-    g_auto(GStrv) homes = find_homes(environment);
+    g_auto(GStrv) homes = rights_find_homes(environment);
 
     for (char **home = homes; *home; home++) {
         bool is_shared = g_str_has_suffix(*home, "/bin") || g_str_has_suffix(*home, "/sbin");
@@ -148,7 +148,8 @@ static void add_defaults(Scopes *scopes, const Surroundings *surroundings)
     g_autofree char *program =
         surroundings->program ? find_program(surroundings->program, environment) : NULL;
 
-    add_default(scopes, "/", WEIR_RIGHTS_PROBING | WEIR_RIGHT_REPORT, "probing");
+    add_default(scopes, "/", WEIR_RIGHTS_PROBING, "probing");
+    add_default(scopes, "/", WEIR_RIGHT_REPORT, "reporting");
     for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
         add_default(scopes, system_paths[i], WEIR_RIGHTS_READING, "the system's folders");
     close_homes(scopes, environment);

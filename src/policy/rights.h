@@ -17,6 +17,9 @@ Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surrounding
  * link that the path ends in, and keeps every link on the way from being changed. */
 void rights_add_rule(Scopes *scopes, const Rule *rule);
 
+/* The user's homes, canonical. */
+GStrv rights_find_homes(char **environment);
+
 /* Whether a canonical path is the user's home, or above it. */
 bool rights_holds_home(const char *path, char **environment);
 

@@ -13,6 +13,8 @@ enum { REPORT_FORMAT = 1 };
 #define TEXT_OPENING "weir report: "
 
 void json_write(const WeirReport *report, FILE *stream);
+/* In quotes, and safe on a terminal. False if text is not UTF-8, and so has lost bytes. */
+bool json_append_string(GString *out, const char *text);
 void text_write(const WeirReport *report, FILE *stream);
 void summary_write(const WeirReport *report, bool colour, FILE *stream);
 

@@ -67,8 +67,7 @@ static const char *append_special(GString *out, const char *text, bool *exact)
     return g_utf8_next_char(text);
 }
 
-/* False if text is not UTF-8, and so has lost bytes. */
-static bool append_string(GString *out, const char *text)
+bool json_append_string(GString *out, const char *text)
 {
     bool exact = true;
 
@@ -103,7 +102,7 @@ static void put_string(GString *out, const char *separator, const char *key, con
     if (!text)
         return;
     append_key(out, separator, key);
-    if (append_string(out, text))
+    if (json_append_string(out, text))
         return;
     g_string_append_printf(out, "%s\"%s_hex\": ", separator, key);
     append_hex(out, text);
@@ -118,7 +117,7 @@ static void put_strings(GString *out, const char *separator, const char *key,
     g_string_append_c(out, '[');
     for (size_t i = 0; words[i]; i++) {
         g_string_append(out, i ? IN_ENTRY : "");
-        exact &= append_string(out, words[i]);
+        exact &= json_append_string(out, words[i]);
     }
     if (!exact) {
         g_string_append_printf(out, "]%s\"%s_hex\": [", separator, key);
@@ -171,7 +170,7 @@ static void put_exit(GString *out, const char *separator, const WeirOutcome *end
 
 static void append_incomplete(GString *out, const WeirReport *report, size_t index)
 {
-    append_string(out, weir_report_incomplete(report, index));
+    json_append_string(out, weir_report_incomplete(report, index));
 }
 
 static void append_process(GString *out, const WeirReport *report, size_t index)
