@@ -67,7 +67,8 @@ def test_a_flood_of_addresses_or_of_rules_is_bounded(weir):
     ports = [refusal("connect", f"127.0.0.1:{port}") for port in range(1, 500)]
     assert told(weir, ports) == [
         "make: connect 499 addresses, such as 127.0.0.1:1 (no rule allows it; no flag allows it)"]
-    lines = told(weir, [unreadable(f"/{number}", rule=f"--deny /{number}") for number in range(200)])
+    lines = told(weir, [unreadable(f"/{number}", rule=f"--deny /{number}")
+                        for number in range(200)])
     assert len(lines) == 151 and lines[-1].startswith("and 50 more")
 
 

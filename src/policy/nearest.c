@@ -48,7 +48,7 @@ const char *nearest_word(const char *typed, const char *const *words, bool *is_c
 {
     const char *nearest = *words;
 
-    for (; *words; words++) {
+    while (*++words) {
         if (distance(typed, *words) < distance(typed, nearest))
             nearest = *words;
     }

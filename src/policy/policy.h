@@ -20,10 +20,10 @@ typedef enum {
 /* The rights become ((inherited & keep) | grant) & ~deny. */
 typedef struct {
     RuleKind kind;
-    char *path; /* absolute, as spelled */
     unsigned keep;
     unsigned grant;
     unsigned deny;
+    char *path;   /* absolute, as spelled */
     char *origin; /* printable: "--deny .env" or 'policy.json:3: deny ".env"' */
 } Rule;
 
