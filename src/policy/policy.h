@@ -18,12 +18,12 @@ typedef enum {
 } RuleKind;
 
 /* The rights become ((inherited & keep) | grant) & ~deny. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order */
     RuleKind kind;
+    char *path; /* absolute, as spelled */
     unsigned keep;
     unsigned grant;
     unsigned deny;
-    char *path;   /* absolute, as spelled */
     char *origin; /* printable: "--deny .env" or 'policy.json:3: deny ".env"' */
 } Rule;
 
