@@ -254,7 +254,7 @@ static unsigned right_for(const WeirAccess *access)
         return WEIR_RIGHT_WRITE;
     if (!access->exists)
         return WEIR_RIGHT_PROBE_ABSENT;
-    if (access->kind == WEIR_ACCESS_PROBE || access->type == WEIR_FILE_LINK)
+    if (access->kind == WEIR_ACCESS_PROBE || g_str_has_prefix(access->operation, "readlink"))
         return WEIR_RIGHT_PROBE_EXISTING;
     if (access->kind == WEIR_ACCESS_ENUMERATE || access->type == WEIR_FILE_DIRECTORY)
         return WEIR_RIGHT_LIST;
