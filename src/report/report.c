@@ -14,6 +14,7 @@ struct WeirReport {
     GPtrArray *incomplete;
     GStringChunk *strings;
     GPtrArray *vectors;
+    GHashTable *stamps; /* by written path */
 
     GHashTable *known_strings;
     GHashTable *known_accesses;
@@ -94,6 +95,7 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->incomplete = g_ptr_array_new();
     report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
     report->vectors = g_ptr_array_new_with_free_func(g_free);
+    report->stamps = g_hash_table_new(NULL, NULL);
     report->known_strings = g_hash_table_new(g_str_hash, g_str_equal);
     report->known_accesses = g_hash_table_new(hash_access, same_access);
     report->known_connections = g_hash_table_new(hash_connection, same_connection);
@@ -124,6 +126,7 @@ void weir_report_free(WeirReport *report)
     g_ptr_array_unref(report->refusals);
     g_ptr_array_unref(report->incomplete);
     g_ptr_array_unref(report->vectors);
+    g_hash_table_unref(report->stamps);
     g_string_chunk_free(report->strings);
     g_free(report);
 }
@@ -257,6 +260,24 @@ static bool is_before(const struct timespec *a, const struct timespec *b)
     return a->tv_sec != b->tv_sec ? a->tv_sec < b->tv_sec : a->tv_nsec < b->tv_nsec;
 }
 
+uint64_t report_stamp(const struct stat *status)
+{
+    uint64_t parts[] = {status->st_ino, status->st_size, status->st_ctim.tv_sec,
+                        status->st_ctim.tv_nsec};
+    uint64_t stamp = 0;
+
+    for (size_t i = 0; status->st_ino && i < G_N_ELEMENTS(parts); i++)
+        stamp = stamp * 1000000007 + parts[i];
+    return stamp;
+}
+
+void report_note_stamp(WeirReport *report, const WeirAccess *write, uint64_t stamp)
+{
+    /* A write without one, such as a truncation, may fall in the same tick as the last change. */
+    if (write->allowed && (!stamp || !g_hash_table_contains(report->stamps, write->path)))
+        g_hash_table_insert(report->stamps, (void *)write->path, GSIZE_TO_POINTER(stamp));
+}
+
 void report_settle_writes(WeirReport *report, const struct timespec *started)
 {
     for (guint i = 0; i < report->accesses->len; i++) {
@@ -269,8 +290,11 @@ void report_settle_writes(WeirReport *report, const struct timespec *started)
         access->changed = access->exists != access->exists_after;
         if (access->exists_after) {
             access->type = report_file_type(status.st_mode);
-            access->changed |= !is_before(&status.st_ctim, started);
+            uint64_t stamp = GPOINTER_TO_SIZE(g_hash_table_lookup(report->stamps, access->path));
+            access->changed |=
+                stamp ? stamp != report_stamp(&status) : !is_before(&status.st_ctim, started);
         }
+        access->changed &= access->allowed || report->outcome.audited;
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "weir/weir.h"
@@ -22,8 +23,14 @@ const WeirConnection *report_add_connection(WeirReport *report, const WeirConnec
 const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *refusal);
 const char *report_add_incomplete(WeirReport *report, const char *sentence);
 
-/* Looks at each written path as it is now, for exists_after, changed and type. started is the
- * coarse real time at which the run began. */
+/* Stands for a file's identity, size and time of change. 0 is no stamp. */
+uint64_t report_stamp(const struct stat *status);
+
+/* What was at the path of a new write entry. Only the first for a path counts. */
+void report_note_stamp(WeirReport *report, const WeirAccess *write, uint64_t stamp);
+
+/* Looks at each written path as it is now, for exists_after, changed and type. Without a stamp,
+ * a file has changed if it did so after started, the coarse real time at which the run began. */
 void report_settle_writes(WeirReport *report, const struct timespec *started);
 
 /* Frees the tables that merge repeats. Nothing can be added afterwards. */

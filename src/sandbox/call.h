@@ -5,18 +5,33 @@
 #include <string.h>
 
 #include "sandbox/calls.h"
+#include "sandbox/confinement.h"
 #include "sandbox/recorder.h"
 #include "sandbox/resolve.h"
+
+typedef enum {
+    ANSWER_CONTINUE, /* the kernel makes the call */
+    ANSWER_RESULT,
+    ANSWER_DESCRIPTOR, /* the result is the supervisor's, and is to be handed over and closed */
+} AnswerKind;
 
 typedef struct {
     const CallInfo *info;
     Abi abi;
     uint64_t arguments[CALL_ARGUMENTS];
+    int listener;
+    uint64_t id;
     Task *task;
+    bool traced;
     View view;
     const Recorder *recorder;
+    Confinement *confinement;
     NextImage next; /* for an exec */
     bool may_block; /* narrowed from the table's word once the file is known */
+
+    AnswerKind answer;
+    long result; /* an errno is negated */
+    bool close_on_exec;
 } Call;
 
 /* The argument that has this letter in the signature, and those after it; NULL if there is none. */
@@ -35,11 +50,31 @@ static inline int call_int(const Call *call, char letter)
     return argument ? (int)*argument : 0;
 }
 
-/* Takes the result of memory.h's functions. The kernel will refuse a bad pointer by itself, but
- * memory that is closed to weir alone leaves a gap in the report. */
-static inline bool call_could_read(const Call *call, int failure)
+/* The arguments that follow the call's one path and its flags; see CallForm. */
+const uint64_t *call_values(const Call *call);
+
+/* These return 0 or an errno negated: the kernel's own, or EACCES for memory that is closed to
+ * weir, which they also report. */
+int call_read(const Call *call, uint64_t address, void *buffer, size_t size);
+int call_read_string(const Call *call, uint64_t address, char *buffer, size_t size);
+int call_write(const Call *call, uint64_t address, const void *buffer, size_t size);
+
+/* A copy of one of the caller's descriptors, or an errno negated. */
+int call_take_descriptor(const Call *call, int number);
+
+/* Whether the caller still waits, so that all that was read from its thread id was its own. */
+bool call_is_live(const Call *call);
+
+/* The first answer stands. Outside an enforcing run, these answer nothing. */
+void call_answer(Call *call, long result);
+void call_answer_descriptor(Call *call, int fd_or_error, bool close_on_exec);
+void call_refuse(Call *call, int error, WeirRefusal refusal);
+
+/* Refuses the call as such. detail may be NULL. */
+void call_forbid(Call *call, int error, const char *detail, const char *rule);
+
+/* A system call's result, with an errno negated. */
+static inline long result_of(long value)
 {
-    if (failure == EPERM)
-        record_hidden(call->recorder, call->task->process);
-    return failure == 0;
+    return value < 0 ? -errno : value;
 }

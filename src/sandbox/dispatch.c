@@ -1,8 +1,12 @@
 #include "sandbox/dispatch.h"
 
+#include <fcntl.h>
 #include <linux/audit.h>
+#include <unistd.h>
 
 #include "sandbox/files.h"
+#include "sandbox/guards.h"
+#include "sandbox/identity.h"
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
@@ -23,15 +27,21 @@ static Task *find_caller(const Tracer *tracer, const struct seccomp_notif *reque
     return task ? tree_catch_up(tracer->tree, task) : tree_adopt(tracer->tree, (pid_t)request->pid);
 }
 
-static Call describe(const Tree *tree, Task *task, const struct seccomp_data *data)
+static Call describe(const Tracer *tracer, Task *task, const struct seccomp_notif *request)
 {
+    const struct seccomp_data *data = &request->data;
     Abi abi = data->arch == AUDIT_ARCH_I386 ? ABI_I386 : ABI_X86_64;
     Call call = {
         .info = call_table_find(abi, data->nr),
         .abi = abi,
+        .listener = tracer->listener,
+        .id = request->id,
         .task = task,
-        .view = {task->tid, task->process->record.pid, tree->paths_remapped},
-        .recorder = tree->recorder,
+        .traced = task->traced,
+        .view = {task->tid, task->process->record.pid, tracer->tree->paths_remapped,
+                 tracer->confinement->enforces},
+        .recorder = tracer->tree->recorder,
+        .confinement = tracer->confinement,
     };
 
     for (int i = 0; i < CALL_ARGUMENTS; i++)
@@ -69,13 +79,23 @@ static void prepare_exit(const Call *call)
 }
 
 /* The part that needs the tree. Returns whether the call's arguments are of interest. */
-static bool prepare(Tree *tree, const Call *call, uint32_t number)
+static bool prepare(Tree *tree, Call *call, uint32_t number)
 {
     const Process *process = call->task->process;
+    Action action = call->info ? call->info->action : ACTION_UNSEEN;
+    bool judges = call->confinement->judges;
 
-    switch (call->info ? call->info->action : ACTION_UNSEEN) {
+    if (judges && call->info && (call->info->privileged || action == ACTION_REMAP))
+        call_forbid(call, EPERM, NULL,
+                    "it could change what paths mean, or reach files without one");
+    if (call->answer != ANSWER_CONTINUE)
+        return false;
+
+    switch (action) {
     case ACTION_UNSEEN:
         admit_unseen(call, number);
+        call->answer = ANSWER_RESULT;
+        call->result = -ENOSYS;
         return false;
     case ACTION_OPEN_HANDLE:
         record_gap(call->recorder, process,
@@ -91,32 +111,36 @@ static bool prepare(Tree *tree, const Call *call, uint32_t number)
         if (process->exec_name)
             usage_sample_memory(call->task);
         /* Even where it is not reported, since a rule may spare what it starts. */
-        return !process->spared;
+        return judges || !process->spared;
     case ACTION_REMAP:
         tree->paths_remapped = true;
-        return process->reported;
+        return judges || process->reported;
     default:
-        return process->reported;
+        return judges || process->reported;
     }
 }
 
-static void observe(Call *call)
+static void serve(Tree *tree, Call *call)
 {
-    switch (call->info->action) {
-    case ACTION_SOCKETCALL:
-        if (sockets_unpack(call))
-            sockets_observe(call);
-        break;
-    case ACTION_CONNECT:
-    case ACTION_BIND:
-    case ACTION_LISTEN:
-    case ACTION_SEND:
-        sockets_observe(call);
-        break;
-    default:
-        files_observe(call);
-        break;
-    }
+    Action action = call->info->action;
+    bool as_real_user =
+        call->info->form == FORM_ACCESS && !(call_int(call, ARG_AT_FLAGS) & AT_EACCESS);
+
+    if (!identity_borrow(call->view.tid, as_real_user))
+        call_answer(call, -EPERM);
+    else if (action >= FIRST_GUARD)
+        guards_serve(tree, call);
+    else if (action >= ACTION_CONNECT && action <= ACTION_SOCKETCALL)
+        sockets_serve(call);
+    else
+        files_serve(call);
+    identity_return();
+
+    /* Whatever its path was or has become, since the check at its exec stop cannot be made. */
+    if (action == ACTION_EXECUTE && call->confinement->floor.wider_execs && !call->traced)
+        call_forbid(
+            call, EACCES, NULL,
+            "under a debugger, weir cannot check a new program against a deny inside an allow");
 }
 
 static void conclude(Call *call, uint32_t number)
@@ -129,8 +153,24 @@ static void conclude(Call *call, uint32_t number)
         if (!task->traced)
             task->process->executing_tid = task->tid;
     }
-    interrupts_note_call(task, (int)number, call->may_block);
+    interrupts_note_call(task, (int)number, call->may_block && call->answer == ANSWER_CONTINUE);
+    if (call->answer == ANSWER_RESULT && call->result == -ERESTARTSYS)
+        interrupts_note_broken_wait(task);
     tree_release_task(task);
+}
+
+/* While weir still held a file open for writing, the caller could not execute it; a pipe's reader
+ * would see no end; a lock would linger. So only a plain read is answered in the same step. */
+static void hand_over_descriptor(const Call *call)
+{
+    int fd = (int)call->result;
+    bool at_once = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    int number =
+        listener_add_descriptor(call->listener, call->id, fd, call->close_on_exec, at_once);
+
+    close(fd);
+    if (number < 0 || !at_once)
+        listener_answer(call->listener, call->id, number);
 }
 
 void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
@@ -139,23 +179,28 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     Task *task = find_caller(tracer, request);
     if (!task) {
         g_rec_mutex_unlock(&supervisor_lock);
-        listener_continue(tracer->listener, request->id);
+        if (tracer->confinement->enforces)
+            listener_answer(tracer->listener, request->id, -EPERM);
+        else
+            listener_continue(tracer->listener, request->id);
         return;
     }
 
-    Call call = describe(tracer->tree, g_rc_box_acquire(task), &request->data);
+    Call call = describe(tracer, g_rc_box_acquire(task), request);
     if (prepare(tracer->tree, &call, request->data.nr)) {
         g_rec_mutex_unlock(&supervisor_lock);
-        observe(&call);
+        serve(tracer->tree, &call);
         g_rec_mutex_lock(&supervisor_lock);
     }
     conclude(&call, request->data.nr);
     g_rec_mutex_unlock(&supervisor_lock);
 
-    if (!call.info || call.info->action == ACTION_UNSEEN)
-        listener_fail(tracer->listener, request->id, ENOSYS);
+    if (call.answer == ANSWER_DESCRIPTOR)
+        hand_over_descriptor(&call);
+    else if (call.answer == ANSWER_RESULT)
+        listener_answer(call.listener, call.id, call.result);
     else if (call.info->action == ACTION_TRACE)
-        tracer_hand_over(tracer, &call, request->id);
+        tracer_hand_over(tracer, &call, call.id);
     else
-        listener_continue(tracer->listener, request->id);
+        listener_continue(call.listener, call.id);
 }

@@ -86,18 +86,18 @@ static bool is_runnable(const Resolved *file)
     return S_ISREG(file->status.st_mode) && file->status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
 }
 
-static bool resolve_helper(const Call *call, const char *path, Resolved *helper)
+static bool resolve_helper(Call *call, const char *path, Resolved *helper)
 {
     return path && *path &&
            touch_resolve(call, &(Lookup){.directory = AT_FDCWD, .path = path}, helper);
 }
 
-static void observe_program(Call *call, const Resolved *file, int depth)
+static void touch_program(Call *call, const Resolved *file, int depth)
 {
     NextImage *next = &call->next;
 
-    touch_object(call, file, WEIR_ACCESS_EXECUTE);
-    if (!is_runnable(file) || depth > MOST_INTERPRETERS)
+    touch_object(call, file, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
+    if (call->answer != ANSWER_CONTINUE || !is_runnable(file) || depth > MOST_INTERPRETERS)
         return;
     g_free(next->path);
     next->path = g_strdup(file->path->str);
@@ -113,18 +113,18 @@ static void observe_program(Call *call, const Resolved *file, int depth)
         if (!next->script)
             next->script = g_strdup(file->path->str);
         if (resolve_helper(call, interpreter, &helper))
-            observe_program(call, &helper, depth + 1);
+            touch_program(call, &helper, depth + 1);
         return;
     }
 
     g_autofree char *loader = g_str_has_prefix(head.text, ELFMAG) ? elf_loader(fd, &head) : NULL;
     if (resolve_helper(call, loader, &helper))
-        touch_object(call, &helper, WEIR_ACCESS_EXECUTE);
+        touch_object(call, &helper, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
     next->privileged = would_gain_privilege(call->view.tid, fd, &file->status);
 }
 
-void exec_observe(Call *call, const char *spelling, const Resolved *file)
+void exec_touch(Call *call, const char *spelling, const Resolved *file)
 {
     call->next.name = g_strdup(basename(spelling));
-    observe_program(call, file, 0);
+    touch_program(call, file, 0);
 }

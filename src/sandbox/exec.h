@@ -3,5 +3,5 @@
 
 #include "sandbox/call.h"
 
-/* Reports them all, and leaves in the call what will be running if it succeeds. */
-void exec_observe(Call *call, const char *spelling, const Resolved *file);
+/* Touches them all, and leaves in the call what will be running if it succeeds. */
+void exec_touch(Call *call, const char *spelling, const Resolved *file);

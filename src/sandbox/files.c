@@ -3,113 +3,194 @@
 #include <fcntl.h>
 
 #include "report/report.h"
+#include "sandbox/broker.h"
 #include "sandbox/exec.h"
-#include "sandbox/operands.h"
 #include "sandbox/rename.h"
 #include "sandbox/touch.h"
 
-static void observe_open(const Call *call, int flags, const Resolved *file)
+static void touch_directory_open(Call *call, uint64_t flags, const Resolved *directory)
 {
-    int mode = flags & O_ACCMODE;
+    /* Landlock asks for the right to list here. The listing itself is reported when it comes. */
+    bool may_list =
+        !call->confinement->judges || touch_standing(call, directory).own & WEIR_RIGHT_LIST;
 
-    if (!resolved_exists(file)) {
-        touch_name(call, file, flags & O_CREAT ? WEIR_ACCESS_WRITE : WEIR_ACCESS_PROBE, NULL);
-    } else if (flags & O_CREAT && flags & O_EXCL) {
-        touch_object(call, file, WEIR_ACCESS_WRITE);
-    } else if (flags & (O_PATH | O_DIRECTORY) || !S_ISREG(file->status.st_mode)) {
-        /* O_TMPFILE includes O_DIRECTORY. Listing a directory is a call of its own. */
-        touch_object(call, file, WEIR_ACCESS_PROBE);
+    if ((flags & O_TMPFILE) == O_TMPFILE) {
+        bool may_write = !call->confinement->judges ||
+                         touch_standing(call, directory).handed_down & WEIR_RIGHT_WRITE;
+        touch_object(call, directory, may_write ? WEIR_ACCESS_PROBE : WEIR_ACCESS_WRITE,
+                     WEIR_RIGHT_WRITE);
+        if (!may_write)
+            call_answer(call, -EACCES);
+    } else if (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) {
+        touch_probe(call, directory);
+        call_answer(call, flags & O_CREAT && flags & O_DIRECTORY ? -EINVAL : -EISDIR);
     } else {
-        /* read and write are not trapped, so an open counts as all that it permits. */
-        if (mode != O_WRONLY && !(flags & O_TRUNC))
-            touch_object(call, file, WEIR_ACCESS_READ);
-        if (mode != O_RDONLY || flags & O_TRUNC)
-            touch_object(call, file, WEIR_ACCESS_WRITE);
+        touch_object(call, directory, may_list ? WEIR_ACCESS_PROBE : WEIR_ACCESS_ENUMERATE,
+                     WEIR_RIGHT_LIST);
     }
 }
 
-static void observe_symlink(const Call *call, const char *text, const Resolved *link)
+/* read and write are not trapped, so an open counts as all that it permits. */
+static void touch_file_open(Call *call, uint64_t flags, const Resolved *file)
+{
+    uint64_t mode = flags & O_ACCMODE;
+    bool truncates = flags & O_TRUNC && S_ISREG(file->status.st_mode);
+
+    if (truncates)
+        touch_name(call, file,
+                   (NameUse){WEIR_ACCESS_WRITE,
+                             RIGHT_WRITE_CONTENT | (mode == O_WRONLY ? 0 : WEIR_RIGHT_READ),
+                             .truncates = true});
+    if (!truncates && mode != O_WRONLY)
+        touch_object(call, file, WEIR_ACCESS_READ, WEIR_RIGHT_READ);
+    if (!truncates && mode != O_RDONLY)
+        touch_object(call, file, WEIR_ACCESS_WRITE, RIGHT_WRITE_CONTENT);
+}
+
+static void touch_open(Call *call, uint64_t flags, const Resolved *file)
+{
+    bool exists = resolved_exists(file);
+    bool creates = flags & O_CREAT && !(flags & O_PATH) && (!exists || flags & O_EXCL);
+
+    if (creates && report_file_type(file->status.st_mode) != WEIR_FILE_SPECIAL) {
+        unsigned rights =
+            WEIR_RIGHT_WRITE | ((flags & O_ACCMODE) == O_WRONLY ? 0 : WEIR_RIGHT_READ);
+        int doom = file->wants_directory ? EISDIR : doom_of_making(file);
+        touch_name(
+            call, file,
+            (NameUse){WEIR_ACCESS_WRITE, rights, .doom = flags & O_DIRECTORY ? EINVAL : doom});
+    } else if (!exists) {
+        touch_object(call, file, flags & O_ACCMODE ? WEIR_ACCESS_WRITE : WEIR_ACCESS_READ, 0);
+    } else if (flags & O_PATH) {
+        touch_probe(call, file);
+    } else if (S_ISDIR(file->status.st_mode)) {
+        touch_directory_open(call, flags, file);
+    } else if (creates || flags & O_DIRECTORY || S_ISLNK(file->status.st_mode)) {
+        touch_probe(call, file);
+        call_answer(call, creates ? -EEXIST : flags & O_DIRECTORY ? -ENOTDIR : -ELOOP);
+    } else {
+        touch_file_open(call, flags, file);
+    }
+}
+
+static void touch_symlink(Call *call, const char *text, const Resolved *link)
 {
     g_autofree char *directory = g_path_get_dirname(link->path->str);
     g_autofree char *target = g_canonicalize_filename(text, directory);
+    int doom = doom_of_making(link);
 
-    touch_name(call, link, WEIR_ACCESS_WRITE, target);
+    touch_name(call, link,
+               (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_MAKE_LINK, target, doom, .moves = true,
+                         .refused = !doom && !rename_may_put_link(call, link)});
 }
 
-static void observe_link(const Call *call, const Resolved *source, const Resolved *destination)
+static void touch_one(Call *call, const Operands *operands, const Resolved *file)
 {
-    if (source)
-        touch_name(call, source, resolved_exists(source) ? WEIR_ACCESS_READ : WEIR_ACCESS_PROBE,
-                   destination ? destination->path->str : NULL);
-    if (destination)
-        touch_name(call, destination, WEIR_ACCESS_WRITE, source ? source->path->str : NULL);
-}
+    bool of_directory = call->info->form == FORM_DIRECTORY;
 
-static void observe_one(Call *call, const Operands *operands, const Resolved *file)
-{
     switch (call->info->action) {
     case ACTION_OPEN:
-        observe_open(call, operands->open_flags, file);
+        touch_open(call, operands->how.flags, file);
         break;
     case ACTION_READ:
-        touch_object(call, file, WEIR_ACCESS_READ);
+        touch_object(call, file, WEIR_ACCESS_READ, WEIR_RIGHT_READ);
         break;
     case ACTION_READLINK:
         touch_object(call, file,
-                     S_ISREG(file->status.st_mode) ? WEIR_ACCESS_PROBE : WEIR_ACCESS_READ);
+                     S_ISREG(file->status.st_mode) ? WEIR_ACCESS_PROBE : WEIR_ACCESS_READ,
+                     WEIR_RIGHT_PROBE_EXISTING);
         break;
     case ACTION_ENUMERATE:
         if (S_ISDIR(file->status.st_mode))
-            touch_object(call, file, WEIR_ACCESS_ENUMERATE);
+            touch_object(call, file, WEIR_ACCESS_ENUMERATE, 0);
         break;
     case ACTION_EXECUTE:
-        exec_observe(call, operands->lookups[0].path, file);
+        exec_touch(call, operands->lookups[0].path, file);
         break;
     case ACTION_CHANGE:
-        touch_object(call, file, WEIR_ACCESS_WRITE);
+    case ACTION_IOCTL:
+        touch_object(call, file, WEIR_ACCESS_WRITE,
+                     call->info->form == FORM_TRUNCATE || call->info->form == FORM_TRUNCATE64
+                         ? RIGHT_WRITE_CONTENT
+                         : WEIR_RIGHT_WRITE);
+        break;
+    case ACTION_FILL:
+        touch_object(call, file, WEIR_ACCESS_WRITE, 0);
         break;
     case ACTION_MAKE:
+        touch_name(call, file,
+                   (NameUse){WEIR_ACCESS_WRITE,
+                             of_directory ? WEIR_RIGHT_MAKE_DIRECTORY : WEIR_RIGHT_WRITE,
+                             .doom = doom_of_making(file)});
+        break;
     case ACTION_REMOVE:
-        touch_name(call, file, WEIR_ACCESS_WRITE, NULL);
+        touch_name(call, file,
+                   (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE, .doom = doom_of_taking(file),
+                             .moves = S_ISDIR(file->status.st_mode)});
         break;
     case ACTION_SYMLINK:
-        observe_symlink(call, operands->link_text, file);
+        touch_symlink(call, operands->link_text, file);
         break;
     default:
-        touch_object(call, file, WEIR_ACCESS_PROBE);
+        touch_probe(call, file);
         break;
     }
 }
 
-void files_observe(Call *call)
+static Glance choose_glance(const Call *call, const Operands *operands, Duty duty)
+{
+    switch (call->info->action) {
+    case ACTION_READLINK:
+        return GLANCE_ALWAYS;
+    case ACTION_OPEN:
+        if (operands->how.flags & O_CREAT && call->confinement->judges)
+            return GLANCE_NEVER;
+        return duty == DUTY_NONE ? GLANCE_ALWAYS : GLANCE_IF_ABSENT;
+    case ACTION_PROBE:
+        return duty == DUTY_NONE ? GLANCE_ALWAYS : GLANCE_IF_ABSENT;
+    default:
+        return GLANCE_NEVER;
+    }
+}
+
+void files_serve(Call *call)
 {
     Operands operands;
     Action action = call->info->action;
+    int failure = operands_read(call, &operands);
+    Duty duty = broker_duty(call, &operands);
 
-    if (!operands_read(call, &operands) || operands.count == 0)
+    if (failure && duty == DUTY_ALWAYS)
+        broker_fail(call, failure);
+    if (failure || operands.count == 0)
         return;
-    /* fstat, as libc spells it: the file was reported when it was opened. */
-    if (action == ACTION_PROBE && !operands.lookups[0].path[0])
+    /* fstat, as libc spells it: the file was judged and reported when it was opened. */
+    if (action == ACTION_PROBE && !operands.lookups[0].path[0]) {
+        if (duty == DUTY_ALWAYS)
+            broker_inspect_descriptor(call, operands.lookups[0].directory);
         return;
+    }
 
-    operands.lookups[0].glance =
-        action == ACTION_OPEN || action == ACTION_PROBE || action == ACTION_READLINK;
     g_auto(Resolved) first = RESOLVED_INIT;
     g_auto(Resolved) second = RESOLVED_INIT;
-    bool has_first = touch_resolve(call, &operands.lookups[0], &first);
-    bool has_second = operands.count > 1 && touch_resolve(call, &operands.lookups[1], &second);
+    operands.lookups[0].glance = choose_glance(call, &operands, duty);
+    const Resolved *one = touch_resolve(call, &operands.lookups[0], &first) ? &first : NULL;
+    const Resolved *two =
+        operands.count > 1 && touch_resolve(call, &operands.lookups[1], &second) ? &second : NULL;
 
-    if (has_first && call->info->blocks == BLOCKS_ON_SPECIAL)
+    if (one && call->info->blocks == BLOCKS_ON_SPECIAL)
         call->may_block = report_file_type(first.status.st_mode) == WEIR_FILE_SPECIAL;
 
     if (action == ACTION_LINK) {
-        observe_link(call, has_first ? &first : NULL, has_second ? &second : NULL);
+        rename_touch_link(call, one, two);
     } else if (action == ACTION_RENAME) {
-        rename_observe(call, has_first ? &first : NULL, has_second ? &second : NULL);
+        rename_touch(call, one, two);
     } else {
-        if (has_first)
-            observe_one(call, &operands, &first);
-        if (has_second)
-            observe_one(call, &operands, &second);
+        if (one)
+            touch_one(call, &operands, one);
+        if (two)
+            touch_one(call, &operands, two);
     }
+    if (call->confinement->enforces && call->answer == ANSWER_CONTINUE)
+        broker_serve(call, duty, &operands, &first, &second);
 }

@@ -1,6 +1,6 @@
-/* What each call on paths means for the report. */
+/* What each call on paths means: for the report, and for the policy. */
 #pragma once
 
 #include "sandbox/call.h"
 
-void files_observe(Call *call);
+void files_serve(Call *call);

@@ -1,5 +1,6 @@
 #include "sandbox/filter.h"
 
+#include <errno.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -60,6 +61,12 @@ static void emit_condition(GArray *code, Abi abi, const TrapCondition *condition
         }
         emit(code, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1);
     }
+    if (condition->test == TRAP_IF_ANY_BIT)
+        emit(code, BPF_JMP | BPF_JSET | BPF_K, condition->values[0], 1, 0);
+    if (condition->test == TRAP_IF_ALL_BITS) {
+        emit(code, BPF_ALU | BPF_AND | BPF_K, condition->values[0], 0, 0);
+        emit(code, BPF_JMP | BPF_JEQ | BPF_K, condition->values[0], 1, 0);
+    }
     emit_return(code, SECCOMP_RET_ALLOW);
     emit_return(code, SECCOMP_RET_USER_NOTIF);
 }
@@ -88,17 +95,26 @@ static void add_range(GArray *ranges, Range range)
         g_array_append_val(ranges, range);
 }
 
+static Range range_of(uint32_t number, const CallInfo *info)
+{
+    switch (info ? call_trap(info)->test : TRAP_NEVER) {
+    case TRAP_NEVER:
+        return (Range){number, SECCOMP_RET_ALLOW, NULL};
+    case TRAP_AS_ABSENT:
+        return (Range){number, SECCOMP_RET_ERRNO | ENOSYS, NULL};
+    case TRAP_ALWAYS:
+        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL};
+    default:
+        return (Range){number, SECCOMP_RET_USER_NOTIF, call_trap(info)};
+    }
+}
+
 static void emit_abi(GArray *code, Abi abi)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(Range));
 
-    for (uint32_t number = 0; number <= LAST_KNOWN_CALL; number++) {
-        const CallInfo *info = call_table_find(abi, number);
-        Range range = {number, info ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ALLOW, NULL};
-        if (info && info->trap.test != TRAP_ALWAYS)
-            range.condition = &info->trap;
-        add_range(ranges, range);
-    }
+    for (uint32_t number = 0; number <= LAST_KNOWN_CALL; number++)
+        add_range(ranges, range_of(number, call_table_find(abi, number)));
     /* x32's calls, which share x86-64's architecture value, are among these. */
     add_range(ranges, (Range){LAST_KNOWN_CALL + 1, SECCOMP_RET_USER_NOTIF, NULL});
     add_range(ranges, (Range){UINT32_MAX, SECCOMP_RET_ALLOW, NULL});

@@ -122,6 +122,11 @@ void interrupts_note_call(Task *task, int number, bool may_block)
     interrupts_release(task);
 }
 
+void interrupts_note_broken_wait(Task *task)
+{
+    task->interrupts.decisive = true;
+}
+
 /* The handler must learn who really sent the signal. */
 static void restore_sender(Task *task, int number)
 {
@@ -176,12 +181,13 @@ static void resume_wait(Task *task, const BrokenCall *call, const GString *statu
 
     /* In one and the same wait, the thread has since given way only to sleep and to stop. */
     uint64_t switches = procfs_number(status, "voluntary_ctxt_switches", 10);
-    bool same_wait = state->wait_switches && switches <= state->wait_switches + 2;
+    gint64 timeout = wait ? timeout_microseconds(task->tid, call, wait) : NO_TIMEOUT;
+    bool same_wait = state->wait_switches && switches <= state->wait_switches + 2 &&
+                     timeout == state->wait_timeout;
     state->wait_switches = switches;
-    if (!same_wait) {
-        gint64 timeout = wait ? timeout_microseconds(task->tid, call, wait) : NO_TIMEOUT;
+    state->wait_timeout = timeout;
+    if (!same_wait)
         state->wait_deadline = timeout == NO_TIMEOUT ? G_MAXINT64 : now + timeout;
-    }
 
     if (wait && now >= state->wait_deadline) {
         state->wait_switches = 0;

@@ -6,6 +6,9 @@
 /* Just before a call is let through. */
 void interrupts_note_call(Task *task, int number, bool may_block);
 
+/* After that, if the broker made the call and a signal really did interrupt it. */
+void interrupts_note_broken_wait(Task *task);
+
 /* At a signal-delivery stop. Returns the signal with which to resume, or 0. */
 int interrupts_note_signal(Task *task, int number);
 

@@ -16,7 +16,8 @@
 #include "sandbox/filter.h"
 #include "sandbox/tracer.h"
 
-enum { STATUS_NOT_EXECUTED = 127 };
+/* The child first tells its listener, or an errno taken from 0 or from CONFINEMENT_FAILED. */
+enum { STATUS_NOT_EXECUTED = 127, CONFINEMENT_FAILED = -4096 };
 
 /* Returns the listener, or an errno negated. */
 static int install_filter(const GArray *code)
@@ -40,8 +41,8 @@ static void tell(int channel, int number)
     send(channel, &number, sizeof number, MSG_NOSIGNAL);
 }
 
-static _Noreturn void become_command(const WeirSpec *spec, const GArray *filter, int channel,
-                                     pid_t supervisor)
+static _Noreturn void become_command(const WeirSpec *spec, const Confinement *confinement,
+                                     const GArray *filter, int channel, pid_t supervisor)
 {
     int go = 0;
 
@@ -49,7 +50,8 @@ static _Noreturn void become_command(const WeirSpec *spec, const GArray *filter,
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != supervisor)
         _exit(STATUS_NOT_EXECUTED);
-    tell(channel, install_filter(filter));
+    int failure = confinement_enter(confinement);
+    tell(channel, failure ? CONFINEMENT_FAILED - failure : install_filter(filter));
     recv(channel, &go, sizeof go, 0);
     prctl(PR_SET_PDEATHSIG, 0);
 
@@ -80,6 +82,9 @@ static bool take_control(Launched *launched, int pidfd, WeirError **error)
     if (recv(launched->channel, &listener, sizeof listener, MSG_DONTWAIT) < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, 0,
                          "the command's process was killed as it installed its seccomp filter");
+    if (listener < CONFINEMENT_FAILED)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, CONFINEMENT_FAILED - listener,
+                         "cannot drop capabilities and enter the Landlock domain");
     if (listener < 0)
         return explain_filter_failure(-listener, error);
     launched->listener = listener;
@@ -93,7 +98,8 @@ static bool take_control(Launched *launched, int pidfd, WeirError **error)
     return true;
 }
 
-bool launch(const WeirSpec *spec, Launched *launched, WeirError **error)
+bool launch(const WeirSpec *spec, const Confinement *confinement, Launched *launched,
+            WeirError **error)
 {
     g_autoptr(GArray) filter = filter_build();
     pid_t supervisor = getpid();
@@ -107,7 +113,7 @@ bool launch(const WeirSpec *spec, Launched *launched, WeirError **error)
     pid_t pid =
         (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, NULL, 0);
     if (pid == 0)
-        become_command(spec, filter, pair[1], supervisor);
+        become_command(spec, confinement, filter, pair[1], supervisor);
     if (pid < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot start a process");
 

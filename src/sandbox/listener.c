@@ -1,5 +1,8 @@
 #include "sandbox/listener.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -38,9 +41,22 @@ void listener_continue(int listener, uint64_t id)
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-void listener_fail(int listener, uint64_t id, int error)
+void listener_answer(int listener, uint64_t id, long result)
 {
-    struct seccomp_notif_resp answer = {.id = id, .error = -error};
+    struct seccomp_notif_resp answer = {.id = id, .val = MAX(result, 0), .error = MIN(result, 0)};
 
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+int listener_add_descriptor(int listener, uint64_t id, int fd, bool close_on_exec, bool and_answer)
+{
+    struct seccomp_notif_addfd addition = {
+        .id = id,
+        .flags = and_answer ? SECCOMP_ADDFD_FLAG_SEND : 0,
+        .srcfd = fd,
+        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+    };
+    int number = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+
+    return number < 0 ? -errno : number;
 }

@@ -15,4 +15,10 @@ bool listener_receive(int listener, struct seccomp_notif *request);
 bool listener_is_waiting(int listener, uint64_t id);
 
 void listener_continue(int listener, uint64_t id);
-void listener_fail(int listener, uint64_t id, int error);
+
+/* result is the call's value, or an errno negated. */
+void listener_answer(int listener, uint64_t id, long result);
+
+/* Gives the caller a copy of fd, and returns its number there or an errno negated. With
+ * and_answer, success also answers the call. */
+int listener_add_descriptor(int listener, uint64_t id, int fd, bool close_on_exec, bool and_answer);

@@ -7,17 +7,31 @@
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "sandbox/identity.h"
+
 enum { USUAL_STRING_BYTES = 256 };
 
-int memory_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+static int transfer(__typeof__(process_vm_readv) *copy, pid_t tid, uint64_t address, void *buffer,
+                    size_t size)
 {
+    WITH_OWN_PRIVILEGES;
     struct iovec local = {buffer, size};
     struct iovec remote = {GSIZE_TO_POINTER(address), size};
-    ssize_t length = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    ssize_t length = copy(tid, &local, 1, &remote, 1, 0);
 
     if (length < 0)
         return errno == EFAULT || errno == ESRCH ? errno : EPERM;
     return (size_t)length == size ? 0 : EFAULT;
+}
+
+int memory_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    return transfer(process_vm_readv, tid, address, buffer, size);
+}
+
+int memory_write(pid_t tid, uint64_t address, const void *buffer, size_t size)
+{
+    return transfer(process_vm_writev, tid, address, (void *)buffer, size);
 }
 
 bool memory_is_supported(void)

@@ -1,6 +1,8 @@
 /* The paths that a call names, copied out of the caller once. */
 #pragma once
 
+#include <linux/openat2.h>
+
 #include "sandbox/call.h"
 
 enum { MOST_OPERANDS = 2 };
@@ -10,8 +12,9 @@ typedef struct {
     Lookup lookups[MOST_OPERANDS];
     char paths[MOST_OPERANDS][PATH_MAX];
     char link_text[PATH_MAX];
-    int open_flags;
+    struct open_how how; /* for any open, as openat2 would take it */
 } Operands;
 
-/* False if the arguments are such that the kernel will look nothing up, or cannot be read. */
-bool operands_read(const Call *call, Operands *operands);
+/* Returns 0, or the negated errno with which the kernel would fail before any look-up. how is
+ * filled in first. */
+int operands_read(const Call *call, Operands *operands);

@@ -119,12 +119,13 @@ void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process)
     post(outbox);
 }
 
-void outbox_access(Outbox *outbox, const WeirAccess *access)
+void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp)
 {
     WireAccess body = {access->process, access->kind, access->type, access->exists,
                        access->allowed};
 
     begin(outbox, WIRE_ACCESS, &body, sizeof body);
+    ((WireHeader *)outbox->draft->data)->stamp = stamp;
     add_string(outbox, access->path);
     add_string(outbox, access->other_path);
     add_string(outbox, access->operation);

@@ -1,6 +1,5 @@
 #include "sandbox/procfs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 
 #include "report/error.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/identity.h"
 
 enum { ENTRY_BYTES = 64, READ_BYTES = 4096 };
 
@@ -41,6 +41,7 @@ int procfs_open(pid_t tid, const char *entry, int flags)
 {
     char path[ENTRY_BYTES];
 
+    WITH_OWN_PRIVILEGES;
     snprintf(path, sizeof path, "%d/%s", tid, entry);
     return openat(proc, path, flags | O_CLOEXEC);
 }
@@ -65,6 +66,7 @@ char *procfs_read_link(pid_t tid, const char *entry)
 {
     char path[ENTRY_BYTES];
 
+    WITH_OWN_PRIVILEGES;
     snprintf(path, sizeof path, "/proc/%d/%s", tid, entry);
     return g_file_read_link(path, NULL);
 }
@@ -117,19 +119,12 @@ int procfs_reopen(int fd, int flags)
     return openat(own_descriptors, number, flags | O_CLOEXEC);
 }
 
-GArray *procfs_list(pid_t tid, const char *entry)
+char procfs_state(pid_t tid)
 {
-    GArray *numbers = g_array_new(false, false, sizeof(int));
-    int fd = procfs_open(tid, entry, O_RDONLY | O_DIRECTORY);
-    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-    if (!directory)
-        return numbers;
+    char entry[ENTRY_BYTES];
 
-    for (const struct dirent *each; (each = readdir(directory));) {
-        int number = (int)strtol(each->d_name, NULL, 10);
-        if (g_ascii_isdigit(each->d_name[0]))
-            g_array_append_val(numbers, number);
-    }
-    closedir(directory);
-    return numbers;
+    snprintf(entry, sizeof entry, "task/%d/stat", tid);
+    g_autoptr(GString) stat = procfs_read(tid, entry);
+    const char *name_end = stat ? strrchr(stat->str, ')') : NULL;
+    return name_end ? name_end[2] : '\0';
 }

@@ -32,5 +32,5 @@ int procfs_reopen(int fd, int flags);
 /* Whether a directory of some procfs counts processes as /proc does. */
 bool procfs_is_ours(dev_t device);
 
-/* The numeric entries of /proc/TID/ENTRY, as ints. */
-GArray *procfs_list(pid_t tid, const char *entry);
+/* The letter of a task's state, or NUL if it has gone. */
+char procfs_state(pid_t tid);

@@ -17,27 +17,36 @@ void record_process(const Recorder *recorder, WireKind kind, const Process *proc
     outbox_process(recorder->outbox, kind, &record);
 }
 
-void record_access(const Recorder *recorder, const Process *process, WeirAccess access)
+void record_access(const Recorder *recorder, const Process *process, WeirAccess access,
+                   uint64_t stamp)
+{
+    if (access.allowed &&
+        (recorder->refusals_only ||
+         !(scopes_look_up(recorder->scopes, access.path).own & WEIR_RIGHT_REPORT)))
+        return;
+
+    LOCK_FOR_THIS_BLOCK;
+    access.process = process->record.id;
+    if (process->reported)
+        outbox_access(recorder->outbox, &access, stamp);
+}
+
+void record_refusal(const Recorder *recorder, const Process *process, WeirRefusal refusal)
 {
     LOCK_FOR_THIS_BLOCK;
 
-    if (!process->reported ||
-        !(scopes_look_up(recorder->scopes, access.path).own & WEIR_RIGHT_REPORT))
-        return;
-    access.process = process->record.id;
-    access.allowed = true;
-    outbox_access(recorder->outbox, &access);
+    refusal.process = process->record.id;
+    if (process->reported)
+        outbox_refusal(recorder->outbox, &refusal);
 }
 
 void record_connection(const Recorder *recorder, const Process *process, WeirConnection connection)
 {
     LOCK_FOR_THIS_BLOCK;
 
-    if (!process->reported)
-        return;
     connection.process = process->record.id;
-    connection.allowed = true;
-    outbox_connection(recorder->outbox, &connection);
+    if (process->reported)
+        outbox_connection(recorder->outbox, &connection);
 }
 
 void record_gap(const Recorder *recorder, const Process *process, const char *rest, ...)

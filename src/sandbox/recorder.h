@@ -7,13 +7,16 @@
 
 typedef struct {
     Outbox *outbox;
-    Scopes *scopes;
+    const Scopes *scopes;
+    bool refusals_only;
 } Recorder;
 
 void record_process(const Recorder *recorder, WireKind kind, const Process *process);
 
-/* These fill in the process and the verdict. */
-void record_access(const Recorder *recorder, const Process *process, WeirAccess access);
+/* These fill in the process. For stamp, see report.h. */
+void record_access(const Recorder *recorder, const Process *process, WeirAccess access,
+                   uint64_t stamp);
+void record_refusal(const Recorder *recorder, const Process *process, WeirRefusal refusal);
 void record_connection(const Recorder *recorder, const Process *process, WeirConnection connection);
 
 /* Adds a sentence to "incomplete": the program's path, then the rest, which must be printable. */

@@ -66,12 +66,25 @@ static void append_components(Walk *walk, const char *text, const char *end)
     }
 }
 
+/* The start of the first ".." component in text, or NULL. */
+static const char *find_climb(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "..")); at += 2) {
+        if ((at == text || at[-1] == '/') && (!at[2] || at[2] == '/'))
+            return at;
+    }
+    return NULL;
+}
+
 /* Ends a walk that cannot reach its last component. */
 static Step fail(Walk *walk, int error)
 {
     Resolved *result = walk->result;
 
-    append_components(walk, walk->rest, strchr(walk->rest, '\0'));
+    /* What lies beyond may be a file that exists, and that the call never reached. */
+    const char *climb = find_climb(walk->rest);
+    append_components(walk, walk->rest, climb ? climb : strchr(walk->rest, '\0'));
+    result->cut_short = climb != NULL;
     result->error = error;
     result->status = (struct stat){0};
     close_fd(&result->at);
@@ -103,7 +116,7 @@ static bool jump_to(Walk *walk, int fd)
     if (fd < 0) {
         bool hidden = errno == EACCES || errno == EPERM;
         result->naming = hidden ? NAME_HIDDEN : NAMELESS;
-        fail(walk, hidden ? EACCES : EBADF);
+        fail(walk, hidden ? EACCES : errno == ENOENT ? EBADF : errno);
         return false;
     }
     move_to(walk, fd);
@@ -145,29 +158,55 @@ static const char *last_component(const char *path)
     return end;
 }
 
-/* Most paths cross no link, and the kernel can take all their directories in one call. Returns
- * false if that settles the walk. */
-static bool leap(Walk *walk)
+/* Moves to a directory that the text from rest to end led to. */
+static void descend_to(Walk *walk, int fd, const char *end, bool climbed)
 {
-    const char *last = last_component(walk->rest);
-    size_t length = last - walk->rest;
+    /* Where ".." led depends on where its directory was at that moment; only the kernel knows. */
+    if (climbed && walk->view->wary) {
+        jump_to(walk, fd);
+    } else {
+        move_to(walk, fd);
+        append_components(walk, walk->rest, end);
+    }
+    walk->rest = end;
+}
+
+/* Takes the directories up to end in one call. Returns an errno. */
+static int leap_to(Walk *walk, const char *end, bool climbs)
+{
+    size_t length = end - walk->rest;
     char directories[PATH_MAX];
 
-    /* The kernel would not stop ".." at another task's root. */
-    if (length == 0 || length >= sizeof directories ||
-        (walk->root >= 0 && strstr(walk->rest, "..")))
-        return true;
-    memcpy(directories, walk->rest, length);
-    directories[length] = '\0';
+    if (length == 0)
+        return 0;
+    if (length >= sizeof directories)
+        return ELOOP;
+    *(char *)mempcpy(directories, walk->rest, length) = '\0';
 
     const char *path = walk->at_own_root ? directories : directories + strspn(directories, "/");
     int fd = open_path(walk->result->at, *path ? path : ".", O_DIRECTORY, RESOLVE_NO_SYMLINKS);
     if (fd < 0)
-        return errno == ELOOP || fail(walk, errno) != STEP_DONE;
-    move_to(walk, fd);
-    append_components(walk, walk->rest, last);
-    walk->rest = last;
-    return true;
+        return errno;
+    descend_to(walk, fd, end, climbs);
+    return 0;
+}
+
+/* Most paths cross no link, and need no single steps. Returns false if this settles the walk. */
+static bool leap(Walk *walk)
+{
+    const char *last = last_component(walk->rest);
+    const char *climbs_end = walk->rest;
+
+    for (const char *climb; (climb = find_climb(climbs_end)) && climb < last;)
+        climbs_end = climb + strlen("../");
+    /* The kernel would not stop ".." at another task's root, nor tell which step failed. */
+    if (climbs_end > walk->rest && (walk->root >= 0 || leap_to(walk, climbs_end, true)))
+        return true;
+
+    int failure = leap_to(walk, last, false);
+    if (failure && failure != ELOOP)
+        fail(walk, failure);
+    return !failure || failure == ELOOP;
 }
 
 /* /proc/self must lead to the task, and not to whoever walks for it. */
@@ -249,7 +288,7 @@ static Step arrive(Walk *walk, bool wants_directory)
     if (wants_directory && walk->last != LAST_NAME && !S_ISDIR(result->status.st_mode))
         return fail(walk, ENOTDIR);
     if (walk->at_nameless && (!result->name[0] || g_str_equal(result->name, ".")))
-        result->naming = NAMELESS;
+        result->naming = g_str_has_prefix(result->path->str, "/memfd:") ? NAMELESS : NAME_DELETED;
     return STEP_DONE;
 }
 
@@ -268,8 +307,17 @@ static Step take_component(Walk *walk)
     *(char *)mempcpy(result->name, name, end - name) = '\0';
     if (g_str_equal(result->name, "..") && g_strcmp0(result->path->str, walk->root_path) == 0)
         result->name[1] = '\0';
-    append_components(walk, name, end);
-    walk->rest = end;
+    result->wants_directory |= is_last && slash_follows;
+    if (g_str_equal(result->name, "..") && !(is_last && walk->last == LAST_NAME)) {
+        int parent = open_path(result->at, "..", O_DIRECTORY, 0);
+        if (parent < 0)
+            return fail(walk, errno);
+        descend_to(walk, parent, end, true);
+        result->name[1] = '\0';
+    } else {
+        append_components(walk, name, end);
+        walk->rest = end;
+    }
 
     if (fstatat(result->at, result->name, &result->status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) <
         0) {
@@ -323,19 +371,21 @@ static bool start(Walk *walk, const Lookup *lookup)
 /* Settles an absolute path without links in one call, or two for a file. The open always fails,
  * which spares a close, and its errno tells what is there. Since it takes only what the kernel has
  * cached, it sets off no automount. */
-static bool glance(Walk *walk)
+static bool glance(Walk *walk, Glance when)
 {
     Resolved *result = walk->result;
     struct open_how how = {.flags = O_WRONLY | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_CACHED};
     AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, walk->rest, &how, sizeof how);
+    int found = fd < 0 ? errno : 0;
 
-    if (fd < 0 && (errno == EISDIR || errno == ENOENT)) {
-        result->error = errno == ENOENT ? ENOENT : 0;
-        result->status = (struct stat){.st_mode = errno == EISDIR ? S_IFDIR : 0};
-    } else if (fd >= 0 || errno != ENOTDIR || lstat(walk->rest, &result->status) < 0) {
+    if (found == ENOENT && !find_climb(walk->rest))
+        result->error = ENOENT;
+    else if (found == EISDIR && when == GLANCE_ALWAYS)
+        result->status.st_mode = S_IFDIR;
+    else if (found != ENOTDIR || when != GLANCE_ALWAYS || lstat(walk->rest, &result->status) < 0 ||
+             S_ISLNK(result->status.st_mode))
         return false;
-    }
     g_string_assign(result->path, "/");
     append_components(walk, walk->rest, strchr(walk->rest, '\0'));
     return true;
@@ -348,7 +398,7 @@ void resolve(const View *view, const Lookup *lookup, Resolved *resolved)
 
     Walk walk = {view, lookup->last, resolved, lookup->path, .root = -1};
     if (lookup->glance && lookup->path[0] == '/' && !lookup->in_root && !view->own_root &&
-        glance(&walk))
+        glance(&walk, lookup->glance))
         return;
 
     Step step = start(&walk, lookup) ? STEP_CROSSED_LINK : STEP_DONE;
@@ -378,5 +428,7 @@ void resolved_clear(Resolved *resolved)
     close_fd(&resolved->at);
     resolved->naming = NAMED;
     resolved->error = 0;
+    resolved->cut_short = resolved->wants_directory = false;
+    resolved->status = (struct stat){0};
     resolved->name[0] = '\0';
 }

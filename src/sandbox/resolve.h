@@ -11,6 +11,7 @@ typedef struct {
     pid_t tid;
     pid_t pid;
     bool own_root; /* its root or its mounts may differ from the caller's */
+    bool wary; /* the result will be acted on, so a directory moved meanwhile must not mislead */
 } View;
 
 typedef enum {
@@ -19,26 +20,32 @@ typedef enum {
     LAST_NAME,      /* never followed */
 } LastComponent;
 
+/* When the caller needs no descriptor, and of the status only the type. */
+typedef enum { GLANCE_NEVER, GLANCE_IF_ABSENT, GLANCE_ALWAYS } Glance;
+
 typedef struct {
     int directory;    /* the task's descriptor, or AT_FDCWD */
     const char *path; /* empty for the descriptor itself */
     LastComponent last;
     bool in_root; /* openat2's RESOLVE_IN_ROOT */
-    bool glance;  /* the caller needs no descriptor, and of the status only the type */
+    Glance glance;
 } Lookup;
 
 typedef enum {
     NAMED,
-    NAMELESS,      /* a pipe, a socket, an in-memory or deleted file, or a bad descriptor */
+    NAMELESS,      /* a pipe, a socket, an in-memory file, or a bad descriptor */
+    NAME_DELETED,  /* the path is the one that it had */
     NAME_HIDDEN,   /* the task has closed its /proc entries to us */
     NAME_TOO_LONG, /* the kernel names no directory deeper than PATH_MAX */
 } Naming;
 
 typedef struct {
     Naming naming;
-    GString *path;    /* canonical; past the point where the walk failed, tidied as text */
-    GPtrArray *links; /* the canonical path of each link crossed; NULL if there are none */
-    int error;        /* why there is nothing at the path, as an errno, or 0 */
+    GString *path;        /* canonical; past the point where the walk failed, tidied as text */
+    GPtrArray *links;     /* the canonical path of each link crossed; NULL if there are none */
+    int error;            /* why there is nothing at the path, as an errno, or 0 */
+    bool cut_short;       /* the walk failed before a "..", so the path stops there */
+    bool wants_directory; /* a slash came last */
     struct stat status;
 
     /* The object is this name in this pinned directory, or with no name the descriptor itself.

@@ -71,11 +71,12 @@ static void take_process(WeirRun *run, WeirEventKind kind, const WireProcess *bo
     announce(run, (WeirEvent){.kind = kind}, process.id);
 }
 
-static void take_access(WeirRun *run, const WireAccess *body, uint64_t count)
+static void take_access(WeirRun *run, const WireHeader *header)
 {
+    const WireAccess *body = (const WireAccess *)(header + 1);
     const char *strings = (const char *)(body + 1);
     WeirAccess access = {
-        .count = count,
+        .count = header->count,
         .process = body->process,
         .kind = body->kind,
         .type = body->type,
@@ -87,6 +88,8 @@ static void take_access(WeirRun *run, const WireAccess *body, uint64_t count)
     access.operation = next_string(&strings);
 
     const WeirAccess *added = report_add_access(run->report, &access);
+    if (added && added->kind == WEIR_ACCESS_WRITE)
+        report_note_stamp(run->report, added, header->stamp);
     if (added)
         announce(run, (WeirEvent){.kind = WEIR_EVENT_ACCESS, .access = added}, body->process);
 }
@@ -195,7 +198,7 @@ static void take_message(WeirRun *run, const WireHeader *header)
         take_process(run, WEIR_EVENT_EXIT, body);
         break;
     case WIRE_ACCESS:
-        take_access(run, body, header->count);
+        take_access(run, header);
         break;
     case WIRE_CONNECTION:
         take_connection(run, body, header->count);

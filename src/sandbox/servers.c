@@ -9,91 +9,144 @@
 #include "report/error.h"
 #include "sandbox/dispatch.h"
 #include "sandbox/listener.h"
+#include "sandbox/lock.h"
 
 enum {
-    MOST_SERVERS = 4,
+    MOST_LISTENING = 4,
     WINDOW_CALLS = 128,
     SWITCHES_OF_A_CROWD = 6, /* changes of caller within a window */
     QUIET_WINDOWS = 32,      /* that end a crowd: one job often computes while another calls */
+    STACK_BYTES = 512 * 1024,
 };
 
 static struct {
     Tracer *tracer;
     GMutex mutex;
-    GCond crowd_came;
-    bool crowded;
-    bool reinforced;
+    unsigned wanted; /* how many should listen when all are idle */
+    unsigned listening;
+    unsigned busy;
+    bool active;
+    bool received; /* since the last check */
+
     uint32_t last_caller;
     unsigned calls;
     unsigned switches;
     unsigned windows_left; /* until the crowd is taken to have gone */
 } servers;
 
-static void *serve(void *is_reserve);
+static void *serve(void *unused);
 
-static int start_server(bool is_reserve)
+static int add_server(void)
 {
+    pthread_attr_t attributes;
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, serve, GINT_TO_POINTER(is_reserve));
 
-    return failure ? failure : pthread_detach(thread);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    int failure = pthread_create(&thread, &attributes, serve, NULL);
+    pthread_attr_destroy(&attributes);
+    servers.listening += !failure;
+    return failure;
 }
 
 static void set_crowded(bool crowded)
 {
     cpu_set_t usable;
     int processors =
-        sched_getaffinity(0, sizeof usable, &usable) ? MOST_SERVERS : CPU_COUNT(&usable);
+        sched_getaffinity(0, sizeof usable, &usable) ? MOST_LISTENING : CPU_COUNT(&usable);
 
-    servers.crowded = crowded;
+    servers.wanted = crowded ? MIN(processors, MOST_LISTENING) : 1;
     listener_take_turns(servers.tracer->listener, !crowded);
-    for (int i = 1; !servers.reinforced && i < MIN(processors, MOST_SERVERS); i++)
-        start_server(true);
-    servers.reinforced = true;
-    g_cond_broadcast(&servers.crowd_came);
+    for (unsigned i = 1; i < servers.wanted; i++)
+        add_server();
 }
 
-static void note_caller(uint32_t tid, bool is_reserve)
+static void begin_call(uint32_t tid)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
+    servers.listening--;
+    servers.busy++;
+    servers.received = true;
+    if (!servers.active)
+        doorbell_ring();
+    servers.active = true;
+
     servers.switches += tid != servers.last_caller;
     servers.last_caller = tid;
-    if (++servers.calls == WINDOW_CALLS) {
-        if (servers.switches >= SWITCHES_OF_A_CROWD)
-            servers.windows_left = QUIET_WINDOWS;
-        else if (servers.windows_left > 0)
-            servers.windows_left--;
+    if (++servers.calls < WINDOW_CALLS)
+        return;
 
-        bool crowded = servers.windows_left > 0;
-        if (crowded != servers.crowded)
-            set_crowded(crowded);
-        servers.calls = servers.switches = 0;
-    }
-    while (is_reserve && !servers.crowded)
-        g_cond_wait(&servers.crowd_came, &servers.mutex);
+    bool was_crowded = servers.windows_left > 0;
+    servers.windows_left = servers.switches >= SWITCHES_OF_A_CROWD
+                               ? QUIET_WINDOWS
+                               : servers.windows_left - was_crowded;
+    servers.calls = servers.switches = 0;
+    if (was_crowded != (servers.windows_left > 0))
+        set_crowded(!was_crowded);
 }
 
-static void *serve(void *is_reserve)
+/* False if this server is now one too many. */
+static bool end_call(void)
 {
-    int listener = servers.tracer->listener;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
+    bool needed = servers.listening < servers.wanted;
+
+    servers.busy--;
+    servers.listening += needed;
+    return needed;
+}
+
+static void *serve(void *unused)
+{
     struct seccomp_notif request;
 
     /* A server that is woken for nothing must not displace one that has work. */
     if (sched_getscheduler(0) == SCHED_OTHER)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
-    while (listener_receive(listener, &request)) {
+    while (listener_receive(servers.tracer->listener, &request)) {
+        begin_call(request.pid);
         dispatch_call(servers.tracer, &request);
-        note_caller(request.pid, is_reserve);
+        if (!end_call())
+            break;
     }
-    return NULL;
+    return unused;
 }
 
 bool servers_start(Tracer *tracer, WeirError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
+
     servers.tracer = tracer;
+    servers.wanted = 1;
     listener_take_turns(tracer->listener, true);
 
-    int failure = start_server(false);
+    int failure = add_server();
     return !failure || error_set(error, WEIR_STEP_SET_UP, NULL, failure, "cannot start a thread");
+}
+
+void servers_cover(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
+
+    if (servers.listening == 0)
+        add_server();
+}
+
+bool servers_are_active(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
+
+    return servers.active;
+}
+
+void servers_check(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
+
+    if (servers.listening == 0 && !servers.received)
+        add_server();
+    servers.active = servers.received || servers.busy > 0;
+    servers.received = false;
 }

@@ -3,220 +3,329 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <stddef.h>
-#include <sys/pidfd.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
+#include "policy/rights.h"
+#include "report/words.h"
+#include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/guards.h"
 #include "sandbox/lock.h"
-#include "sandbox/memory.h"
+#include "sandbox/socket_broker.h"
 #include "sandbox/touch.h"
 
-enum { MOST_MESSAGES = 1024, I386_MESSAGE_BYTES = 32 };
+enum { PATH_START = offsetof(struct sockaddr_un, sun_path), WORDS_PER_MESSAGE = 8 };
 
-typedef struct {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in ipv4;
-        struct sockaddr_in6 ipv6;
-        struct sockaddr_un local;
-        struct sockaddr_storage storage; /* longer than local, so a full path still ends */
-    };
-    socklen_t length;
-} Address;
-
-static char *spell_ipv4(const struct sockaddr_in *address)
+void address_clear(Address *address)
 {
-    char host[INET_ADDRSTRLEN];
-
-    inet_ntop(AF_INET, &address->sin_addr, host, sizeof host);
-    return g_strdup_printf("%s:%u", host, ntohs(address->sin_port));
+    resolved_clear(&address->file);
+    close_fd(&address->pin);
 }
 
-static char *spell_ipv6(const struct sockaddr_in6 *address)
+int sockets_read_address(const Call *call, uint64_t pointer, int length, Address *address)
 {
-    char host[INET6_ADDRSTRLEN];
-    unsigned port = ntohs(address->sin6_port);
-
-    inet_ntop(AF_INET6, &address->sin6_addr, host, sizeof host);
-    if (address->sin6_scope_id && IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr))
-        return g_strdup_printf("[%s%%%u]:%u", host, address->sin6_scope_id, port);
-    return g_strdup_printf("[%s]:%u", host, port);
+    if (length < 0 || (size_t)length > sizeof address->storage)
+        return -EINVAL;
+    address->length = length;
+    return call_read(call, pointer, &address->storage, length);
 }
 
-/* Each NUL shows as "@", as in /proc/net/unix. */
-static char *spell_abstract(const char *name, size_t length)
+int sockets_read_words(const Call *call, uint64_t pointer, uint64_t *words, size_t count)
 {
-    char *text = g_malloc0(length + 1);
+    int failure = call_read(call, pointer, words, count * word_bytes(call));
 
-    for (size_t i = 0; i < length; i++)
-        text[i] = name[i] ? name[i] : '@';
-    return text;
-}
-
-static char *spell_socket_path(const Call *call, const char *path)
-{
-    bool makes_it = call->info->action == ACTION_BIND;
-    Lookup lookup = {AT_FDCWD, path, .last = makes_it ? LAST_NAME : LAST_FOLLOW};
-    g_auto(Resolved) socket = RESOLVED_INIT;
-
-    if (!touch_resolve(call, &lookup, &socket))
-        return g_strdup(path);
-    if (makes_it)
-        touch_name(call, &socket, WEIR_ACCESS_WRITE, NULL);
-    return g_strdup(socket.path->str);
-}
-
-/* NULL for other families, and for what the kernel will refuse as malformed. */
-static char *spell(const Call *call, const Address *address, WeirFamily *family)
-{
-    size_t path_start = offsetof(struct sockaddr_un, sun_path);
-    int domain = address->any.sa_family;
-
-    /* UDP takes such an address as IPv4. */
-    if (domain == AF_UNSPEC && call->info->action == ACTION_SEND && address->ipv4.sin_port)
-        domain = AF_INET;
-
-    if (domain == AF_INET && address->length >= sizeof address->ipv4) {
-        *family = WEIR_FAMILY_IPV4;
-        return spell_ipv4(&address->ipv4);
+    /* Widened in place, from the end. */
+    for (size_t i = count; !failure && call->abi == ABI_I386 && i-- > 0;) {
+        uint32_t narrow;
+        memcpy(&narrow, (const char *)words + i * sizeof narrow, sizeof narrow);
+        words[i] = narrow;
     }
-    if (domain == AF_INET6 && address->length >= offsetof(struct sockaddr_in6, sin6_scope_id)) {
-        *family = WEIR_FAMILY_IPV6;
-        return spell_ipv6(&address->ipv6);
-    }
-    if (domain == AF_UNIX && address->length > path_start &&
-        address->length <= sizeof address->local) {
-        const char *name = (const char *)address + path_start;
-        *family = WEIR_FAMILY_UNIX;
-        return *name ? spell_socket_path(call, name)
-                     : spell_abstract(name, address->length - path_start);
-    }
-    return NULL;
+    return failure;
 }
 
-static void observe_address(const Call *call, WeirConnectionKind kind, const Address *address)
+int sockets_read_message(const Call *call, uint64_t pointer, unsigned index, Message *message,
+                         Address *address)
 {
+    uint64_t words[sizeof *message / sizeof(uint64_t)];
+    int failure = sockets_read_words(call, pointer + index * WORDS_PER_MESSAGE * word_bytes(call),
+                                     words, G_N_ELEMENTS(words));
+    if (failure)
+        return failure;
+
+    memcpy(message, words, sizeof *message);
+    int length = message->name ? (int)message->name_length : 0;
+    return sockets_read_address(call, message->name, MIN(length, (int)sizeof address->storage),
+                                address);
+}
+
+static WeirConnectionKind kind_of(const Call *call)
+{
+    switch (call->info->action) {
+    case ACTION_CONNECT:
+        return WEIR_CONNECTION_CONNECT;
+    case ACTION_BIND:
+        return WEIR_CONNECTION_BIND;
+    case ACTION_LISTEN:
+        return WEIR_CONNECTION_LISTEN;
+    default:
+        return WEIR_CONNECTION_SEND;
+    }
+}
+
+static void conclude(Call *call, WeirFamily family, const char *text, bool allowed)
+{
+    LOCK_FOR_THIS_BLOCK;
     Process *process = call->task->process;
-    WeirFamily family = 0;
-    g_autofree char *text = spell(call, address, &family);
-    if (!text)
-        return;
+    WeirConnectionKind kind = kind_of(call);
 
-    record_connection(call->recorder, process,
-                      (WeirConnection){.address = text, .kind = kind, .family = family});
-    if (kind == WEIR_CONNECTION_BIND) {
-        LOCK_FOR_THIS_BLOCK;
+    record_connection(
+        call->recorder, process,
+        (WeirConnection){.address = text, .kind = kind, .family = family, .allowed = allowed});
+    if (kind == WEIR_CONNECTION_BIND && allowed) {
         g_free(process->bound_address);
-        process->bound_address = g_steal_pointer(&text);
+        process->bound_address = g_strdup(text);
         process->bound_family = family;
         process->bound_socket = call_int(call, ARG_SOCKET);
     }
 }
 
-static bool read_memory(const Call *call, uint64_t pointer, void *buffer, size_t size)
+static void refuse(Call *call, const char *text, const char *rule, const char *flag,
+                   const char *value)
 {
-    return call_could_read(call, memory_read(call->view.tid, pointer, buffer, size));
+    g_autofree char *remedy = policy_spell_flag(flag, value);
+
+    call_refuse(call, EACCES,
+                (WeirRefusal){.action = connection_kind_words.names[kind_of(call)],
+                              .target = text,
+                              .rule = rule,
+                              .remedy = remedy});
 }
 
-static void observe_pointer(const Call *call, WeirConnectionKind kind, uint64_t pointer,
-                            uint32_t length)
+static void touch_endpoint(Call *call, WeirFamily family, const char *text, Endpoint endpoint)
 {
-    Address address = {.storage = {0}, .length = length};
+    const Network *network = &call->confinement->network;
+    Action action = call->info->action;
+    bool inward = action == ACTION_BIND || action == ACTION_LISTEN;
+    /* A client may bind to port 0. Any other port was judged when it was bound. */
+    bool allowed = !call->confinement->judges || (action == ACTION_BIND && endpoint.port == 0) ||
+                   (inward ? network_allows_listen(network, endpoint, action == ACTION_LISTEN)
+                           : network_allows_connect(network, &endpoint));
 
-    if (pointer && length <= sizeof address.storage &&
-        read_memory(call, pointer, &address.storage, length))
-        observe_address(call, kind, &address);
+    if (!allowed) {
+        g_autofree char *port = g_strdup_printf("%u", action == ACTION_BIND ? endpoint.port : 0);
+        refuse(call, text, "no rule allows it", inward ? "--listen" : "--connect",
+               inward ? port : text);
+    }
+    conclude(call, family, text, allowed);
 }
 
-/* A message starts with its address and that address's length, in either ABI. */
-static bool observe_message(const Call *call, uint64_t message)
+static void touch_ipv4(Call *call, const struct sockaddr_in *address)
 {
-    uint32_t words[3];
-    if (!read_memory(call, message, words, sizeof words))
+    char host[INET_ADDRSTRLEN];
+    uint16_t port = ntohs(address->sin_port);
+
+    inet_ntop(AF_INET, &address->sin_addr, host, sizeof host);
+    g_autofree char *text = g_strdup_printf("%s:%u", host, port);
+    touch_endpoint(call, WEIR_FAMILY_IPV4, text,
+                   (Endpoint){address_from_ipv4(address->sin_addr), port});
+}
+
+static void touch_ipv6(Call *call, const struct sockaddr_in6 *address)
+{
+    char host[INET6_ADDRSTRLEN];
+    uint16_t port = ntohs(address->sin6_port);
+
+    inet_ntop(AF_INET6, &address->sin6_addr, host, sizeof host);
+    g_autofree char *text = address->sin6_scope_id && IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr)
+                                ? g_strdup_printf("[%s%%%u]:%u", host, address->sin6_scope_id, port)
+                                : g_strdup_printf("[%s]:%u", host, port);
+    touch_endpoint(call, WEIR_FAMILY_IPV6, text, (Endpoint){address->sin6_addr, port});
+}
+
+static bool is_unix(const Address *address)
+{
+    return address->any.sa_family == AF_UNIX && address->length > PATH_START &&
+           address->length <= sizeof address->local;
+}
+
+char *sockets_spell_abstract(const Address *address)
+{
+    if (!is_unix(address) || address->local.sun_path[0])
+        return NULL;
+
+    char *text = g_malloc0(address->length - PATH_START + 1);
+    for (size_t i = 0; i < address->length - PATH_START; i++)
+        text[i] = address->local.sun_path[i] ? address->local.sun_path[i] : '@';
+    return text;
+}
+
+/* name is "@abstract", or the path of the address's file. */
+static void touch_unix(Call *call, const Address *address, const char *name)
+{
+    Confinement *confinement = call->confinement;
+    Action action = call->info->action;
+    bool allowed = call->answer == ANSWER_CONTINUE || call->result != -EACCES;
+
+    if (action == ACTION_BIND && confinement->judges && !confinement->enforces)
+        network_note_name(&confinement->network, name);
+    if (action != ACTION_BIND && action != ACTION_LISTEN && confinement->judges) {
+        bool is_path = *name != '@';
+        bool hidden =
+            is_path && !(touch_standing(call, &address->file).own & WEIR_RIGHT_PROBE_EXISTING);
+        allowed &= !hidden && network_allows_socket(&confinement->network, name, address->pin);
+        g_autofree char *rule =
+            hidden ? rights_reason(confinement->scopes, name, WEIR_RIGHT_PROBE_EXISTING)
+                   : g_strdup("no rule allows it");
+        /* libc tries several daemons that most machines do not run. */
+        if (is_path && !hidden && address->file.error)
+            call_answer(call, -address->file.error);
+        else if (!allowed)
+            refuse(call, name, rule, "--connect", name);
+    }
+    conclude(call, WEIR_FAMILY_UNIX, name, allowed);
+}
+
+static void touch_socket_path(Call *call, Address *address)
+{
+    const char *path = (const char *)&address->storage + PATH_START;
+    bool makes_it = call->info->action == ACTION_BIND;
+    Resolved *file = &address->file;
+
+    if (!touch_resolve(call, &(Lookup){AT_FDCWD, path, .last = makes_it ? LAST_NAME : LAST_FOLLOW},
+                       file) ||
+        file->naming != NAMED) {
+        if (call->confinement->brokers_network)
+            broker_fail(call, file->error ? -file->error : -EACCES);
+        conclude(call, WEIR_FAMILY_UNIX, path, call->answer == ANSWER_CONTINUE);
+        return;
+    }
+    if (makes_it) {
+        int doom = doom_of_making(file);
+        touch_name(call, file,
+                   (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE,
+                             .doom = doom == EEXIST ? EADDRINUSE : doom});
+    } else if (resolved_exists(file) && (address->pin = resolved_pin(file)) < 0) {
+        file->error = errno;
+    }
+    touch_unix(call, address, file->path->str);
+}
+
+void sockets_touch(Call *call, Address *address)
+{
+    g_autofree char *abstract = sockets_spell_abstract(address);
+    int family = address->any.sa_family;
+
+    /* Except to connect, for which it means "disconnect", IPv4 takes this as its own. */
+    if (family == AF_UNSPEC && call->info->action != ACTION_CONNECT && address->ipv4.sin_port)
+        family = AF_INET;
+
+    address->understood = true;
+    if (family == AF_INET && address->length >= sizeof address->ipv4)
+        touch_ipv4(call, &address->ipv4);
+    else if (family == AF_INET6 && address->length >= offsetof(struct sockaddr_in6, sin6_scope_id))
+        touch_ipv6(call, &address->ipv6);
+    else if (abstract)
+        touch_unix(call, address, abstract);
+    else if (is_unix(address))
+        touch_socket_path(call, address);
+    else
+        address->understood = false;
+}
+
+/* A Unix socket knows only the spelling that it was bound with. */
+static bool listen_as_bound(const Call *call, bool only_unix)
+{
+    LOCK_FOR_THIS_BLOCK;
+    const Process *process = call->task->process;
+
+    if (!process->bound_address || process->bound_socket != call_int(call, ARG_SOCKET) ||
+        (only_unix && process->bound_family != WEIR_FAMILY_UNIX))
         return false;
-
-    bool narrow = call->abi == ABI_I386;
-    uint64_t pointer = narrow ? words[0] : words[0] | (uint64_t)words[1] << 32;
-    int length = (int)words[narrow ? 1 : 2];
-    if (length > 0)
-        observe_pointer(call, WEIR_CONNECTION_SEND, pointer,
-                        MIN((size_t)length, sizeof(struct sockaddr_storage)));
+    record_connection(call->recorder, process,
+                      (WeirConnection){.address = process->bound_address,
+                                       .kind = WEIR_CONNECTION_LISTEN,
+                                       .family = process->bound_family,
+                                       .allowed = true});
     return true;
 }
 
-static void observe_messages(const Call *call, uint64_t messages, uint32_t count)
+void sockets_touch_listener(Call *call, int socket)
 {
-    size_t stride = call->abi == ABI_I386 ? I386_MESSAGE_BYTES : sizeof(struct mmsghdr);
+    g_auto(Address) address = ADDRESS_INIT;
 
-    for (uint32_t i = 0; i < MIN(count, MOST_MESSAGES); i++) {
-        if (!observe_message(call, messages + i * stride))
-            return;
-    }
+    address.length = sizeof address.storage;
+    if (getsockname(socket, &address.any, &address.length) < 0)
+        return;
+    address.length = MIN(address.length, sizeof address.local);
+    if (address.any.sa_family != AF_UNIX || !listen_as_bound(call, true))
+        sockets_touch(call, &address);
 }
 
-static void observe_listen(const Call *call)
+static void observe_listen(Call *call)
 {
-    const Process *process = call->task->process;
-    int number = call_int(call, ARG_SOCKET);
-    AUTO_CLOSE int pidfd = pidfd_open(process->record.pid, 0);
-    AUTO_CLOSE int socket = pidfd_getfd(pidfd, number, 0);
-    Address address = {.storage = {0}, .length = sizeof address.storage};
+    AUTO_CLOSE int socket = call_take_descriptor(call, call_int(call, ARG_SOCKET));
 
     /* The socket knows the port that the kernel chose, but containers often forbid asking it. */
-    if (socket >= 0) {
-        if (getsockname(socket, &address.any, &address.length) == 0) {
-            address.length = MIN(address.length, sizeof address.local);
-            observe_address(call, WEIR_CONNECTION_LISTEN, &address);
-        }
-        return;
-    }
-
-    int failure = errno;
-    LOCK_FOR_THIS_BLOCK;
-    if (process->bound_address && process->bound_socket == number) {
-        record_connection(call->recorder, process,
-                          (WeirConnection){
-                              .address = process->bound_address,
-                              .kind = WEIR_CONNECTION_LISTEN,
-                              .family = process->bound_family,
-                          });
-    } else if (failure != EBADF && failure != ESRCH) {
-        record_gap(call->recorder, process,
+    if (socket >= 0)
+        sockets_touch_listener(call, socket);
+    else if (!listen_as_bound(call, false) && socket != -EBADF && socket != -ESRCH)
+        record_gap(call->recorder, call->task->process,
                    "listened on a socket whose address weir could not get (pidfd_getfd: %s).",
-                   g_strerror(failure));
+                   g_strerror(-socket));
+}
+
+static void observe_messages(Call *call, uint64_t pointer, uint32_t count)
+{
+    Message message;
+
+    for (uint32_t i = 0; i < MIN(count, MOST_MESSAGES); i++) {
+        g_auto(Address) address = ADDRESS_INIT;
+        if (sockets_read_message(call, pointer, i, &message, &address))
+            return;
+        sockets_touch(call, &address);
     }
 }
 
-void sockets_observe(const Call *call)
+static void observe(Call *call)
 {
-    Action action = call->info->action;
+    g_auto(Address) address = ADDRESS_INIT;
     const uint64_t *argument = NULL;
 
-    if (action == ACTION_LISTEN)
+    if (call->info->action == ACTION_LISTEN)
         observe_listen(call);
     else if ((argument = call_find(call, ARG_MESSAGE)))
-        observe_message(call, argument[0]);
+        observe_messages(call, argument[0], 1);
     else if ((argument = call_find(call, ARG_MESSAGES)))
         observe_messages(call, argument[0], argument[1]);
-    else if ((argument = call_find(call, ARG_ADDRESS)))
-        observe_pointer(call,
-                        action == ACTION_CONNECT ? WEIR_CONNECTION_CONNECT
-                        : action == ACTION_BIND  ? WEIR_CONNECTION_BIND
-                                                 : WEIR_CONNECTION_SEND,
-                        argument[0], argument[1]);
+    else if ((argument = call_find(call, ARG_ADDRESS)) && argument[0] &&
+             sockets_read_address(call, argument[0], (int)argument[1], &address) == 0)
+        sockets_touch(call, &address);
 }
 
-bool sockets_unpack(Call *call)
+/* Turns a 32-bit program's socketcall into the call that it stands for. */
+static int unpack(Call *call)
 {
     int count = 0;
     const CallInfo *info = call_table_find_socketcall(call->arguments[0], &count);
-    uint32_t words[CALL_ARGUMENTS] = {0};
+    int failure = sockets_read_words(call, call->arguments[1], call->arguments, count);
 
-    if (!info || !read_memory(call, call->arguments[1], words, count * sizeof *words))
-        return false;
-    call->info = info;
-    for (int i = 0; i < CALL_ARGUMENTS; i++)
-        call->arguments[i] = words[i];
-    return true;
+    if (!failure)
+        call->info = info;
+    return failure;
+}
+
+void sockets_serve(Call *call)
+{
+    bool brokered = call->confinement->brokers_network;
+    int failure = call->info->action == ACTION_SOCKETCALL ? unpack(call) : 0;
+
+    if (failure && brokered)
+        broker_fail(call, failure);
+    if (failure)
+        return;
+    if (call->info->action == ACTION_SOCKET)
+        guards_serve_socket(call, true);
+    else if (brokered)
+        socket_broker_serve(call);
+    else
+        observe(call);
 }

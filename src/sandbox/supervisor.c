@@ -7,16 +7,20 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "policy/rights.h"
 #include "report/error.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/inherited.h"
 #include "sandbox/launch.h"
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
+#include "sandbox/patrol.h"
 #include "sandbox/procfs.h"
 #include "sandbox/relay.h"
 #include "sandbox/servers.h"
+#include "sandbox/temporary.h"
+
+#define QUIET_SENTENCE                                                                             \
+    "The run was quiet, so allowed accesses, and refusals that Landlock made alone, are missing."
 
 typedef enum {
     PHASE_STARTING,
@@ -38,15 +42,19 @@ typedef enum {
 
 typedef struct {
     const WeirSpec *spec;
+    int socket;
+    Confinement confinement;
     Recorder recorder;
     Tree tree;
     Launched launched;
     Tracer tracer;
     Relay relay;
+    Patrol patrol;
     struct pollfd sources[SOURCE_COUNT];
     Phase phase;
     gint64 deadline; /* for killing the tree */
     WireOutcome outcome;
+    bool abandoned; /* the host has died */
 } Supervisor;
 
 static gint64 seconds_from_now(double seconds)
@@ -77,21 +85,26 @@ static bool start(Supervisor *self, WeirError **error)
     if (*spec->directory && chdir(spec->directory) < 0)
         return error_set(error, WEIR_STEP_SET_UP, spec->directory, errno,
                          "cannot enter the directory");
-    scopes_add(self->recorder.scopes, "/", &(Rule){RULE_DEFAULT, .grant = WEIR_RIGHT_REPORT});
-    for (guint i = 0; i < spec->excluded->len; i++)
-        rights_add_rule(self->recorder.scopes, &(Rule){RULE_SCOPE, spec->excluded->pdata[i], ~0U,
-                                                       .deny = WEIR_RIGHT_REPORT});
-    scopes_seal(self->recorder.scopes);
+    if (!confinement_init(&self->confinement, spec, error))
+        return false;
+    self->recorder.scopes = self->confinement.scopes;
+    self->recorder.refusals_only = self->confinement.quiet;
+    if (self->confinement.quiet)
+        outbox_incomplete(self->recorder.outbox, QUIET_SENTENCE);
     if (!spec->inherit_descriptors)
         inherited_drop_others();
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (!launch(spec, &self->launched, error))
+    if (!launch(spec, &self->confinement, &self->launched, error))
         return false;
-    tracer_init(&self->tracer, &self->tree, self->launched.listener);
+    tracer_init(&self->tracer, &self->tree, &self->confinement, self->launched.listener);
     tree_add_root(&self->tree, self->launched.pid);
     if (spec->timeout > 0)
         self->deadline = seconds_from_now(spec->timeout);
+    if (spec->policy && spec->policy->timeout > 0)
+        self->deadline = MIN(self->deadline, seconds_from_now(spec->policy->timeout));
+    self->patrol = (Patrol){.tree = &self->tree};
+    umask(0); /* the broker applies each caller's */
 
     self->sources[SOURCE_DOORBELL].fd = doorbell_open();
     self->sources[SOURCE_SIGNALS].fd = self->relay.signals;
@@ -122,13 +135,23 @@ static void kill_tree(Supervisor *self)
     tree_kill(&self->tree);
 }
 
+/* The run still goes through its phases, since they find and kill what weir has not yet met. */
+static void lose_host(Supervisor *self)
+{
+    self->abandoned = true;
+    self->sources[SOURCE_ORDERS].fd = self->sources[SOURCE_HOST].fd = -1;
+    shutdown(self->socket, SHUT_RDWR);
+    kill_tree(self);
+    tree_kill_all(&self->tree);
+}
+
 static void take_orders(Supervisor *self)
 {
     WireOrder order = 0;
     ssize_t length = recv(self->sources[SOURCE_ORDERS].fd, &order, sizeof order, MSG_DONTWAIT);
 
     if (length == 0 || (length < 0 && errno != EAGAIN)) {
-        self->phase = PHASE_DONE;
+        lose_host(self);
     } else if (length < 0 || self->phase > PHASE_GRACE) {
         return;
     } else if (order != ORDER_CANCEL && self->tree.root) {
@@ -151,6 +174,12 @@ static void report_end(Supervisor *self)
 {
     g_autoptr(WeirError) error = NULL;
 
+    if (self->tree.unreported_survivors > 0) {
+        g_autofree char *sentence = g_strdup_printf(
+            "Children are not reported, and %u that outlived the command had to be killed.",
+            self->tree.unreported_survivors);
+        outbox_incomplete(self->recorder.outbox, sentence);
+    }
     self->outcome.exit = self->tree.root_exit;
     self->outcome.wall_ms = tree_elapsed_ms(&self->tree);
     if (self->tree.root_executed || launch_check_exec(self->spec, &self->launched, &error))
@@ -199,27 +228,33 @@ static void advance(Supervisor *self)
             self->outcome.limit = WEIR_LIMIT_TIME;
         kill_tree(self);
     }
+    WeirLimit passed = patrol_run(&self->patrol);
+    if (passed != WEIR_LIMIT_NONE && !tree->killing) {
+        self->outcome.limit = passed;
+        kill_tree(self);
+    }
     if (self->phase == PHASE_GRACE && !has_awaited(self)) {
         report_end(self);
         self->phase = PHASE_REPORTING;
     }
 
     tracer_advance_handovers(&self->tracer);
-    relay_mirror_stop(&self->relay);
+    if (!self->abandoned)
+        relay_mirror_stop(&self->relay);
     outbox_send(outbox);
     if (self->phase == PHASE_REPORTING && outbox_is_empty(outbox)) {
-        if (tree->processes.length > 0)
+        if (tree->processes.length > 0 && !self->abandoned)
             linger(self);
         self->phase = PHASE_LINGERING;
     }
-    if (self->phase == PHASE_LINGERING && tree->processes.length == 0)
+    if (self->phase == PHASE_LINGERING && (tree->processes.length == 0 || self->abandoned))
         self->phase = PHASE_DONE;
 }
 
 static void wait_for_sources(Supervisor *self)
 {
     const Outbox *outbox = self->recorder.outbox;
-    gint64 due = MIN(self->deadline, outbox_due(outbox));
+    gint64 due = MIN(self->deadline, MIN(outbox_due(outbox), patrol_due(&self->patrol)));
     int timeout = -1;
 
     if (due != G_MAXINT64) {
@@ -249,7 +284,7 @@ static void serve_sources(Supervisor *self)
     if (sources[SOURCE_ORDERS].revents & ~POLLOUT)
         take_orders(self);
     if (sources[SOURCE_HOST].revents)
-        self->phase = PHASE_DONE;
+        lose_host(self);
 }
 
 void supervise(const WeirSpec *spec, int socket)
@@ -260,7 +295,8 @@ void supervise(const WeirSpec *spec, int socket)
 
     g_rec_mutex_lock(&supervisor_lock);
     self.spec = spec;
-    self.recorder = (Recorder){outbox_new(socket), scopes_new()};
+    self.socket = socket;
+    self.recorder = (Recorder){.outbox = outbox_new(socket)};
     self.deadline = G_MAXINT64;
     for (int i = 0; i < SOURCE_COUNT; i++)
         self.sources[i] = (struct pollfd){.fd = -1, .events = POLLIN};
@@ -275,8 +311,9 @@ void supervise(const WeirSpec *spec, int socket)
     while (self.phase != PHASE_DONE) {
         wait_for_sources(&self);
         serve_sources(&self);
-        if (self.phase != PHASE_DONE)
-            advance(&self);
+        advance(&self);
     }
     tree_kill_all(&self.tree);
+    if (self.abandoned && *spec->temporary)
+        temporary_remove_and_free(g_strdup(spec->temporary));
 }

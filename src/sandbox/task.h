@@ -40,6 +40,7 @@ typedef struct {
 
     /* The wait that an ignored signal last broke into. */
     gint64 wait_deadline;
+    gint64 wait_timeout;
     uint64_t wait_switches;
 } Interrupts;
 

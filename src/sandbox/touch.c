@@ -1,52 +1,230 @@
 #include "sandbox/touch.h"
 
-#include "report/report.h"
+#include <unistd.h>
 
-bool touch_resolve(const Call *call, const Lookup *lookup, Resolved *resolved)
+#include "policy/rights.h"
+#include "report/report.h"
+#include "sandbox/procfs.h"
+
+static const char *action_word(const Call *call, WeirAccessKind kind)
+{
+    static const char *const of_kind[] = {
+        [WEIR_ACCESS_READ] = "read",       [WEIR_ACCESS_WRITE] = "write",
+        [WEIR_ACCESS_PROBE] = "probe",     [WEIR_ACCESS_ENUMERATE] = "list",
+        [WEIR_ACCESS_EXECUTE] = "execute",
+    };
+
+    switch (kind == WEIR_ACCESS_PROBE ? ACTION_PROBE : call->info->action) {
+    case ACTION_MAKE:
+        return "make";
+    case ACTION_REMOVE:
+        return "remove";
+    case ACTION_RENAME:
+        return "rename";
+    case ACTION_LINK:
+    case ACTION_SYMLINK:
+        return "link";
+    default:
+        return of_kind[kind];
+    }
+}
+
+/* A name is often a temporary one, so its folder is the more useful grant, unless that is home. */
+static char *path_to_suggest(const char *path, bool for_name)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    return for_name && !rights_holds_home(folder, environ) ? g_steal_pointer(&folder)
+                                                           : g_strdup(path);
+}
+
+static bool judge(Call *call, const char *path, WeirAccessKind kind, unsigned rights, bool for_name)
+{
+    const Scopes *scopes = call->confinement->scopes;
+    unsigned lacking = call->confinement->judges ? rights & ~scopes_look_up(scopes, path).own : 0;
+    if (!lacking)
+        return true;
+
+    unsigned right = lacking & -lacking;
+    g_autofree char *wanted = path_to_suggest(path, for_name);
+    g_autofree char *rule = rights_reason(scopes, path, right);
+    g_autofree char *remedy = rights_remedy(scopes, path, right, wanted);
+    call_refuse(
+        call, EACCES,
+        (WeirRefusal){
+            .action = action_word(call, kind), .target = path, .rule = rule, .remedy = remedy});
+    return false;
+}
+
+static bool passes_shield(Call *call, const char *path)
+{
+    if (!confinement_shields(call->confinement, path, call->view.pid))
+        return true;
+    call_refuse(
+        call, EACCES,
+        (WeirRefusal){.action = "read", .target = path, .rule = "other processes are closed"});
+    return false;
+}
+
+static bool has_other_user_namespace(const Call *call)
+{
+    g_autofree char *callers = procfs_read_link(call->view.tid, "ns/user");
+    g_autofree char *own = procfs_read_link(getpid(), "ns/user");
+
+    return callers && g_strcmp0(callers, own) != 0;
+}
+
+/* Reports what kept the resolver from seeing what the caller will. */
+static bool admit_blindness(const Call *call, const Resolved *resolved)
 {
     const Process *process = call->task->process;
+    int error = resolved->error;
 
-    resolve(&call->view, lookup, resolved);
-    if (resolved->naming == NAME_HIDDEN) {
+    if (resolved->naming == NAME_HIDDEN)
         record_hidden(call->recorder, process);
-        return false;
-    }
-    if (resolved->naming == NAME_TOO_LONG) {
+    else if (resolved->naming == NAME_TOO_LONG)
         record_gap(call->recorder, process,
                    "worked in a directory whose path is too long for the kernel to name (over %d "
                    "bytes), so what it touched there is missing.",
                    PATH_MAX);
+    else if (error == EMFILE || error == ENFILE || error == ENOMEM)
+        record_gap(call->recorder, process, "used paths that weir could not follow: %s.",
+                   g_strerror(error));
+    else if (error == EACCES && has_other_user_namespace(call))
+        record_gap(call->recorder, process,
+                   "has a user namespace in which it can search directories that weir cannot, so "
+                   "what it touched there is missing.");
+    else
         return false;
-    }
-
-    for (guint i = 0; resolved->links && i < resolved->links->len; i++)
-        record_access(call->recorder, process,
-                      (WeirAccess){
-                          .path = resolved->links->pdata[i],
-                          .operation = "readlink",
-                          .kind = WEIR_ACCESS_READ,
-                          .type = WEIR_FILE_LINK,
-                          .exists = true,
-                      });
-    return resolved->naming == NAMED;
+    return true;
 }
 
-void touch_name(const Call *call, const Resolved *resolved, WeirAccessKind kind,
-                const char *other_path)
+bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
+{
+    resolve(&call->view, lookup, resolved);
+    for (guint i = 0; resolved->links && i < resolved->links->len; i++) {
+        const char *link = resolved->links->pdata[i];
+        bool allowed =
+            passes_shield(call, link) &&
+            judge(call, link,
+                  call->info->action == ACTION_OPEN ? WEIR_ACCESS_READ : WEIR_ACCESS_PROBE,
+                  WEIR_RIGHT_PROBE_EXISTING, false);
+        record_access(call->recorder, call->task->process,
+                      (WeirAccess){.path = link,
+                                   .operation = "readlink",
+                                   .kind = WEIR_ACCESS_READ,
+                                   .type = WEIR_FILE_LINK,
+                                   .exists = true,
+                                   .allowed = allowed},
+                      0);
+        if (call->answer != ANSWER_CONTINUE)
+            return false;
+    }
+    if (admit_blindness(call, resolved)) {
+        resolved->naming = NAME_HIDDEN;
+        resolved->error = resolved->error ? resolved->error : EACCES;
+        return false;
+    }
+    return resolved->naming != NAMELESS && passes_shield(call, resolved->path->str);
+}
+
+static void record(const Call *call, const Resolved *resolved, NameUse use)
 {
     record_access(call->recorder, call->task->process,
                   (WeirAccess){
                       .path = resolved->path->str,
-                      .other_path = other_path,
+                      .other_path = use.other_path,
                       .operation = call->info->name,
-                      .kind = kind,
+                      .kind = use.kind,
                       .type = report_file_type(resolved->status.st_mode),
                       .exists = resolved_exists(resolved),
-                  });
+                      .allowed = !use.refused,
+                  },
+                  use.truncates ? 0 : report_stamp(&resolved->status));
 }
 
-void touch_object(const Call *call, const Resolved *resolved, WeirAccessKind kind)
+void touch_object(Call *call, const Resolved *resolved, WeirAccessKind kind, unsigned rights)
 {
-    if (report_file_type(resolved->status.st_mode) != WEIR_FILE_SPECIAL)
-        touch_name(call, resolved, resolved_exists(resolved) ? kind : WEIR_ACCESS_PROBE, NULL);
+    bool exists = resolved_exists(resolved);
+    bool allowed =
+        judge(call, resolved->path->str, kind, exists ? rights : WEIR_RIGHT_PROBE_ABSENT, false);
+    bool is_plain = report_file_type(resolved->status.st_mode) != WEIR_FILE_SPECIAL &&
+                    resolved->naming == NAMED;
+
+    if (is_plain || !allowed)
+        record(call, resolved, (NameUse){exists ? kind : WEIR_ACCESS_PROBE, .refused = !allowed});
+}
+
+void touch_probe(Call *call, const Resolved *resolved)
+{
+    touch_object(call, resolved, WEIR_ACCESS_PROBE, WEIR_RIGHT_PROBE_EXISTING);
+}
+
+Standing touch_standing(const Call *call, const Resolved *resolved)
+{
+    return scopes_look_up(call->confinement->scopes, resolved->path->str);
+}
+
+/* Rules belong to paths, so what they cover must stay where it is. */
+static bool may_move(Call *call, const Resolved *resolved, Standing standing)
+{
+    const Confinement *confinement = call->confinement;
+    const char *path = resolved->path->str;
+    WeirRefusal refusal = {.action = action_word(call, WEIR_ACCESS_WRITE), .target = path};
+    g_autofree char *rule = NULL;
+    g_autofree char *remedy = NULL;
+
+    if (standing_is_varied(standing)) {
+        const Rule *below = scopes_find_narrower(confinement->scopes, path, standing.handed_down);
+        rule = g_strconcat(below ? below->origin : "a rule", " lies below it", NULL);
+    } else if (confinement->enforces && floor_pins(&confinement->floor, path)) {
+        g_autofree char *folder = g_path_get_dirname(path);
+        rule = g_strdup("it is the top of a writable scope");
+        remedy = policy_spell_flag("--read", folder);
+    } else {
+        return true;
+    }
+    refusal.rule = rule;
+    refusal.remedy = remedy;
+    call_refuse(call, EACCES, refusal);
+    return false;
+}
+
+void touch_name(Call *call, const Resolved *resolved, NameUse use)
+{
+    if (resolved->cut_short || resolved->naming != NAMED) {
+        touch_object(call, resolved, use.kind, use.rights);
+        return;
+    }
+    if (!call->confinement->judges) {
+        record(call, resolved, use);
+        return;
+    }
+
+    /* "mkdir -p" meets many directories that it could not have made, and needs no right to. */
+    Standing standing = touch_standing(call, resolved);
+    unsigned probing =
+        resolved_exists(resolved) ? WEIR_RIGHT_PROBE_EXISTING : WEIR_RIGHT_PROBE_ABSENT;
+    if (use.doom && standing.own & probing) {
+        if (use.rights & ~standing.own)
+            use.kind = WEIR_ACCESS_PROBE;
+        call_answer(call, -use.doom);
+    } else {
+        use.refused |= !judge(call, resolved->path->str, use.kind, use.rights,
+                              use.rights & WEIR_RIGHTS_WRITING) ||
+                       (use.moves && !may_move(call, resolved, standing));
+    }
+    record(call, resolved, use);
+}
+
+int doom_of_making(const Resolved *resolved)
+{
+    if (resolved_exists(resolved))
+        return EEXIST;
+    return resolved->at < 0 ? resolved->error : 0;
+}
+
+int doom_of_taking(const Resolved *resolved)
+{
+    return resolved->error;
 }

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sandbox/gate.h"
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
@@ -12,6 +13,7 @@
 
 /* Without WCONTINUED, which would take the news away from the real parent. */
 enum { PEEK = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL };
+enum { MOST_ROUNDS = 64 };
 
 typedef struct {
     uint64_t id;
@@ -29,9 +31,9 @@ int tracer_seize(pid_t pid)
     return ptrace(PTRACE_SEIZE, pid, NULL, options) < 0 ? errno : 0;
 }
 
-void tracer_init(Tracer *tracer, Tree *tree, int listener)
+void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener)
 {
-    *tracer = (Tracer){tree, listener, g_array_new(false, false, sizeof(Handover))};
+    *tracer = (Tracer){tree, confinement, listener, g_array_new(false, false, sizeof(Handover))};
 }
 
 static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int signal)
@@ -107,6 +109,11 @@ static void take_event(Tracer *tracer, pid_t tid, int event, int signal)
         return;
     }
 
+    if (event == PTRACE_EVENT_EXEC && !gate_admits(tracer->confinement, tree->recorder, task)) {
+        kill(tid, SIGKILL);
+        return;
+    }
+
     bool group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     if (event == PTRACE_EVENT_STOP)
         task->process->stop_signal = group_stop ? signal : 0;
@@ -132,17 +139,13 @@ static void take_signal(Tracer *tracer, pid_t tid, int signal)
     resume(tracer, task, PTRACE_CONT, interrupts_note_signal(task, signal));
 }
 
-static void take_stop(Tracer *tracer, pid_t tid)
+static void take_stop(Tracer *tracer, const siginfo_t *info)
 {
-    siginfo_t info = {0};
+    pid_t tid = info->si_pid;
+    int event = info->si_status >> 8;
+    int signal = info->si_status & 0xff;
 
-    /* It may have been killed since the peek. */
-    if (waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | __WALL) < 0 || info.si_pid == 0)
-        return;
-
-    int event = info.si_status >> 8;
-    int signal = info.si_status & 0xff;
-    if (info.si_code == CLD_STOPPED) {
+    if (info->si_code == CLD_STOPPED) {
         Process *process = tree_find_process(tracer->tree, tid);
         if (process)
             process->stop_signal = signal;
@@ -170,19 +173,58 @@ static void take_death(Tree *tree, const siginfo_t *info)
     waitid(P_PID, tid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL);
 }
 
-bool tracer_drain(Tracer *tracer)
+static bool is_stop(const siginfo_t *info)
+{
+    return info->si_code == CLD_TRAPPED || info->si_code == CLD_STOPPED;
+}
+
+static bool has_stop_of(const GArray *stops, pid_t tid)
+{
+    for (guint i = 0; i < stops->len; i++) {
+        if (g_array_index(stops, siginfo_t, i).si_pid == tid)
+            return true;
+    }
+    return false;
+}
+
+/* Takes all the waiting stops before any task is resumed, since wait would favour the same few for
+ * ever. Leaves in next what it stopped at: a death, a second stop of one task, or nothing. */
+static bool collect_stops(GArray *stops, siginfo_t *next)
 {
     for (;;) {
-        siginfo_t info = {0};
-        bool has_children = waitid(P_ALL, 0, &info, PEEK) == 0;
+        *next = (siginfo_t){0};
+        if (waitid(P_ALL, 0, next, PEEK) < 0)
+            return false;
+        if (!next->si_pid || !is_stop(next) || has_stop_of(stops, next->si_pid))
+            return true;
 
-        if (info.si_pid == 0)
-            return has_children;
-        if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
-            take_stop(tracer, info.si_pid);
-        else
-            take_death(tracer->tree, &info);
+        /* It may have been killed since the peek. */
+        siginfo_t stop = {0};
+        if (waitid(P_PID, next->si_pid, &stop, WSTOPPED | WNOHANG | __WALL) == 0 && stop.si_pid)
+            g_array_append_val(stops, stop);
     }
+}
+
+bool tracer_drain(Tracer *tracer)
+{
+    g_autoptr(GArray) stops = g_array_new(false, false, sizeof(siginfo_t));
+    siginfo_t next;
+
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        g_rec_mutex_unlock(&supervisor_lock);
+        bool has_children = collect_stops(g_array_set_size(stops, 0), &next);
+        g_rec_mutex_lock(&supervisor_lock);
+
+        for (guint i = 0; i < stops->len; i++)
+            take_stop(tracer, &g_array_index(stops, siginfo_t, i));
+        if (!next.si_pid)
+            return has_children;
+        if (!is_stop(&next))
+            take_death(tracer->tree, &next);
+    }
+    /* So that the main loop sees to its other duties, and then comes back. */
+    kill(getpid(), SIGCHLD);
+    return true;
 }
 
 static bool share_pid_namespace(pid_t a, pid_t b)
@@ -225,7 +267,7 @@ static bool advance_handover(const Tracer *tracer, Handover *handover)
 
     if (caller && handover->of_caller && ask_to_leave(caller)) {
         /* It cannot stop while it waits for the answer, so it is sent to make the call again. */
-        listener_fail(tracer->listener, handover->id, ERESTARTNOINTR);
+        listener_answer(tracer->listener, handover->id, -ERESTARTNOINTR);
         return true;
     }
     if (caller && !handover->of_caller && !handover->leaving) {

@@ -6,6 +6,7 @@
 
 typedef struct {
     Tree *tree;
+    Confinement *confinement;
     int listener;
     GArray *handovers; /* ptrace calls that wait until weir has let go of their targets */
 } Tracer;
@@ -13,9 +14,10 @@ typedef struct {
 /* Returns an errno. */
 int tracer_seize(pid_t pid);
 
-void tracer_init(Tracer *tracer, Tree *tree, int listener);
+void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener);
 
-/* Deals with every stop and death that is waiting. False if the supervisor has no child left. */
+/* Deals with the stops and deaths that are waiting, and lets go of the lock between them.
+ * False if the supervisor has no child left. */
 bool tracer_drain(Tracer *tracer);
 
 /* Queues a call of ptrace, for an answer once its target has no tracer any more. Only the main

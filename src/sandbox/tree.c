@@ -22,6 +22,7 @@ void tree_init(Tree *tree, const WeirSpec *spec, const Recorder *recorder)
         .started = g_get_monotonic_time(),
         .tasks = g_hash_table_new(NULL, NULL),
         .by_pid = g_hash_table_new(NULL, NULL),
+        .pids_ever = g_hash_table_new(NULL, NULL),
         .untraced_ends = epoll_create1(EPOLL_CLOEXEC),
     };
 }
@@ -74,6 +75,8 @@ static Process *add_process(Tree *tree, pid_t pid, const Process *parent, Image 
         process->record.parent = parent ? parent->record.id : ROOT_ID;
 
     g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(pid), process);
+    if (tree->spec->policy)
+        g_hash_table_add(tree->pids_ever, GINT_TO_POINTER(pid));
     g_queue_push_tail_link(&tree->processes, &process->link);
     tree->awaited += !process->spared;
     record_process(tree->recorder, WIRE_START, process);
@@ -123,6 +126,7 @@ void tree_untrace(Tree *tree, Task *task)
     Process *process = task->process;
 
     task->traced = false;
+    tree->has_untraced = true;
     if (process->pidfd >= 0 || !untraced_hold(process))
         return;
 
@@ -172,15 +176,31 @@ static bool is_dead(pid_t pid)
     return !state || (state[1] == 'Z' && procfs_number(status, "Threads", 10) <= 1);
 }
 
-void tree_adopt_orphans(Tree *tree)
+static void adopt_children(Tree *tree, pid_t tid)
 {
-    g_autofree char *entry = g_strdup_printf("task/%d/children", getpid());
-    g_autoptr(GString) children = procfs_read(getpid(), entry);
+    g_autofree char *entry = g_strdup_printf("task/%d/children", tid);
+    g_autoptr(GString) children = procfs_read(tid, entry);
     char *rest = children ? children->str : "";
 
     for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
         if (!tree_find_process(tree, pid) && !is_dead(pid))
             tree_adopt(tree, pid);
+    }
+}
+
+void tree_adopt_orphans(Tree *tree)
+{
+    adopt_children(tree, getpid());
+}
+
+void tree_adopt_strays(Tree *tree)
+{
+    tree_adopt_orphans(tree);
+    /* Those that are adopted join the end of the list, and so are searched too. */
+    for (const GList *each = tree->processes.head; each; each = each->next) {
+        const Process *process = each->data;
+        for (const GList *task = process->tasks.head; task; task = task->next)
+            adopt_children(tree, ((const Task *)task->data)->tid);
     }
 }
 
@@ -331,6 +351,7 @@ void tree_end_process(Tree *tree, Process *process, WeirExit exit)
     /* One that was already on its way out is no survivor. */
     if (process->outlived && record->exit.kind != WEIR_EXIT_CODE)
         record->survivor = WEIR_SURVIVOR_KILLED;
+    tree->unreported_survivors += record->survivor == WEIR_SURVIVOR_KILLED && !process->reported;
     usage_sample_times(process);
     record_end(tree, process);
     if (process == tree->root) {

@@ -4,7 +4,7 @@
 #include "sandbox/recorder.h"
 #include "sandbox/spec.h"
 
-typedef struct {
+typedef struct Tree {
     const WeirSpec *spec;
     const Recorder *recorder;
     gint64 started;
@@ -15,7 +15,10 @@ typedef struct {
     uint32_t last_id;
     int untraced_ends;   /* an epoll descriptor: readable when tree_end_untraced has work */
     bool paths_remapped; /* some process has changed its root or its mounts */
+    bool has_untraced;   /* children may have been born unannounced */
     bool killing;
+    unsigned unreported_survivors;
+    GHashTable *pids_ever;
 
     Process *root; /* NULL once it has ended */
     bool root_executed;
@@ -40,6 +43,9 @@ Task *tree_adopt(Tree *tree, pid_t tid);
 
 /* Adopts the supervisor's own children that it has not met: orphans that made no trapped call. */
 void tree_adopt_orphans(Tree *tree);
+
+/* The same for the children of every task. */
+void tree_adopt_strays(Tree *tree);
 
 /* Notes that weir no longer traces the task. */
 void tree_untrace(Tree *tree, Task *task);

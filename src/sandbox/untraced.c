@@ -64,12 +64,13 @@ static WeirExit exit_of_status(int status)
 
 WeirExit untraced_exit(const Process *process)
 {
-    /* A zombie's status is the last field of stat, but reads as 0 without the right to trace it. */
+    /* A zombie's status is the last field of stat. It reads as 0 without the right to trace it, so
+     * then the code given to exit_group counts. */
     g_autoptr(GString) stat = procfs_read(process->record.pid, "stat");
     const char *last_field = stat ? strrchr(stat->str, ' ') : NULL;
     int status = last_field ? (int)strtol(last_field, NULL, 10) : 0;
-    bool still_zombie = pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0;
-    if (status != 0 && still_zombie)
+    bool still_zombie = last_field && pidfd_send_signal(process->pidfd, 0, NULL, 0) == 0;
+    if (still_zombie && (status != 0 || process->record.exit.kind == WEIR_EXIT_UNKNOWN))
         return exit_of_status(status);
 
     PidfdInfo info = {.mask = INFO_HAS_EXIT};

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t size; /* of the whole message */
     uint32_t kind;
     uint64_t count; /* how often it happened */
+    uint64_t stamp; /* for a write: report_stamp of what was there the first time */
 } WireHeader;
 
 typedef struct {

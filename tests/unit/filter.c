@@ -24,6 +24,12 @@ static uint32_t interpret(const GArray *code, const struct seccomp_data *data)
         case BPF_JMP | BPF_JEQ:
             at += accumulator == step.k ? step.jt : step.jf;
             break;
+        case BPF_JMP | BPF_JSET:
+            at += accumulator & step.k ? step.jt : step.jf;
+            break;
+        case BPF_ALU | BPF_AND:
+            accumulator &= step.k;
+            break;
         case BPF_JMP | BPF_JGE:
             at += accumulator >= step.k ? step.jt : step.jf;
             break;
@@ -69,6 +75,18 @@ static void traps_exactly_what_the_table_says(void **state)
     }
 }
 
+static void traps_by_each_kind_of_condition(void **state)
+{
+    static const TrapCondition conditions[] = {
+        {TRAP_IF_ANY_BIT, 1, 0, {3}}, {TRAP_IF_ALL_BITS, 2, 0, {3}}, {.test = TRAP_NEVER}};
+
+    for (size_t i = 0; i < call_table_length; i++)
+        call_set_trap(&call_table[i], &conditions[i % G_N_ELEMENTS(conditions)]);
+    traps_exactly_what_the_table_says(state);
+    for (size_t i = 0; i < call_table_length; i++)
+        call_set_trap(&call_table[i], NULL);
+}
+
 static void leaves_reading_writing_and_closing_alone(void **state)
 {
     (void)state;
@@ -93,6 +111,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(traps_exactly_what_the_table_says),
+        cmocka_unit_test(traps_by_each_kind_of_condition),
         cmocka_unit_test(leaves_reading_writing_and_closing_alone),
         cmocka_unit_test(kills_on_an_unknown_architecture),
     };

@@ -1,0 +1,33 @@
+/* A policy's addresses, with names resolved, and the Unix sockets that the tree has bound. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "policy/address.h"
+#include "policy/policy.h"
+
+typedef struct {
+    bool open;
+    GArray *connect; /* of AddressRule */
+    GArray *listen;
+    char *hosts_path;
+    int hosts;         /* what the tree finds there, if the policy names hosts; else -1 */
+    GHashTable *bound; /* keys made by network.c */
+} Network;
+
+bool network_init(Network *network, const WeirPolicy *policy, WeirError **error);
+
+bool network_allows_connect(const Network *network, const Endpoint *endpoint);
+
+/* chosen: the kernel chose the port, or is about to. */
+bool network_allows_listen(const Network *network, Endpoint endpoint, bool chosen);
+
+/* name is a canonical path, with a pin of the socket's file, or "@abstract". */
+bool network_allows_socket(const Network *network, const char *name, int pin);
+
+/* For a socket file that was made no earlier than since. */
+void network_note_file(Network *network, int pin, const struct timespec *since);
+void network_note_abstract(Network *network, const char *name, int socket);
+
+/* For an audit, which sees only the attempt. */
+void network_note_name(Network *network, const char *name);
