@@ -1,6 +1,8 @@
 scdoc = find_program('scdoc', required: get_option('man_pages'), disabler: true)
 
-foreach page : ['weir.1', 'weir-watch.1', 'weir-policy.1', 'weir-report.1', 'libweir.3']
+pages = ['weir.1', 'weir-watch.1', 'weir-run.1', 'weir-policy.1', 'weir-report.1', 'libweir.3']
+
+foreach page : pages
   custom_target(
     input: page + '.scd',
     output: page,
