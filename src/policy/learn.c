@@ -23,7 +23,16 @@ typedef struct {
 } Need;
 
 /* What the whole run did to a path. */
-enum { SEEN = 1, THERE_AT_FIRST = 2, THERE_AT_TIMES = 4, WRITTEN = 8, ENSURED = 16, UNLINKED = 32 };
+enum {
+    SEEN = 1 << 0,
+    THERE_AT_FIRST = 1 << 1,
+    THERE_AT_TIMES = 1 << 2,
+    FOLDER = 1 << 3,
+    WRITTEN = 1 << 4,
+    ENSURED = 1 << 5, /* by a mkdir that found it there */
+    CLEARED = 1 << 6, /* removed, or it would have been had it been there */
+    LINK = 1 << 7,
+};
 
 typedef struct {
     WeirPolicy *policy;
@@ -48,6 +57,25 @@ static bool makes_folder(const WeirAccess *access)
     return g_str_has_prefix(access->operation, "mkdir");
 }
 
+static bool makes_hard_link(const WeirAccess *access)
+{
+    return access->kind == WEIR_ACCESS_WRITE && g_str_has_prefix(access->operation, "link");
+}
+
+static bool makes_link(const WeirAccess *access)
+{
+    return makes_hard_link(access) ||
+           (access->kind == WEIR_ACCESS_WRITE && access->type == WEIR_FILE_LINK) ||
+           g_str_has_prefix(access->operation, "symlink");
+}
+
+static const char *program_of(const Learner *learner, uint32_t id)
+{
+    const WeirProcess *process = weir_report_find_process(learner->report, id);
+
+    return process ? program_name(process) : "a process";
+}
+
 static void gather_facts(Learner *learner)
 {
     const WeirAccess *access;
@@ -59,10 +87,17 @@ static void gather_facts(Learner *learner)
             facts = SEEN | (access->exists ? THERE_AT_FIRST : 0);
         if (access->exists || access->exists_after)
             facts |= THERE_AT_TIMES;
-        if (access->kind == WEIR_ACCESS_WRITE)
-            facts |= makes_folder(access) && access->exists ? ENSURED : WRITTEN;
-        if (access->exists && access_removes_name(access))
-            facts |= UNLINKED;
+        if (access->type == WEIR_FILE_DIRECTORY)
+            facts |= FOLDER;
+        if (makes_link(access))
+            facts |= LINK;
+        if (makes_folder(access) && access->exists)
+            facts |= ENSURED;
+        else if (access->kind == WEIR_ACCESS_WRITE)
+            facts |= WRITTEN;
+        /* rm -r looks first, and makes no other call if nothing is there. */
+        if (access_removes_name(access) || g_str_equal(program_of(learner, access->process), "rm"))
+            facts |= CLEARED;
         g_hash_table_insert(learner->facts, (void *)access->path, GUINT_TO_POINTER(facts));
     }
     for (size_t i = 0; (process = weir_report_process(learner->report, i)); i++)
@@ -136,7 +171,7 @@ static char *top_of_making(Learner *learner, const char *path)
     for (char *place = widener_parent(learner->widener, path); place;) {
         g_autofree char *folder = place;
         if (is_made_by_job(learner, folder) &&
-            widener_judge(learner->widener, folder) != FOLDER_PRIVATE) {
+            widener_judge(learner->widener, folder) == FOLDER_ORDINARY) {
             g_free(top);
             top = g_strdup(folder);
         }
@@ -192,28 +227,36 @@ static bool will_differ(Learner *learner, const char *path)
            (is_ordinary ? is_gone || looks_random(name) : is_gone && looks_random(name));
 }
 
+/* The top of a writable scope can be removed only if its parent is readable. */
+static void need_removing(Learner *learner, const char *top, const char *program)
+{
+    g_autofree char *parent = g_path_get_dirname(top);
+
+    if (!(WEIR_RIGHTS_READING & ~scopes_look_up(learner->scopes, parent).handed_down))
+        return;
+    if (widener_judge(learner->widener, parent) != FOLDER_PRIVATE)
+        need_path(learner, WANT_READ, parent, program);
+    else
+        add_note(learner, top, "removing this folder would take the right to read all beside it");
+}
+
 static void need_writing(Learner *learner, const char *path, const char *program)
 {
     g_autofree char *top = top_of_making(learner, path);
-    g_autofree char *folder = g_path_get_dirname(top);
-    bool is_folder = g_file_test(top, G_FILE_TEST_IS_DIR);
+    unsigned facts = facts_of(learner, top);
+    FolderKind kind = facts & FOLDER ? widener_judge(learner->widener, top) : FOLDER_ORDINARY;
 
-    if (will_differ(learner, top)) {
+    /* A name that has a rule cannot become a link, and ln -f goes by a temporary name. */
+    if (will_differ(learner, top) || facts & LINK) {
         need_folder(learner, WANT_WRITE, top, program);
-        return;
-    }
-    if (is_folder && widener_judge(learner->widener, top) != FOLDER_ORDINARY &&
-        (facts_of(learner, top) & THERE_AT_FIRST ||
-         widener_judge(learner->widener, top) == FOLDER_PRIVATE)) {
+    } else if (kind != FOLDER_ORDINARY) {
         add_need(learner, WANT_TOUCH, top, program);
-        return;
+    } else {
+        need_path(learner, WANT_WRITE, top, program);
+        if (facts & FOLDER && facts & CLEARED &&
+            (facts & THERE_AT_FIRST || g_file_test(top, G_FILE_TEST_IS_DIR)))
+            need_removing(learner, top, program);
     }
-    need_path(learner, WANT_WRITE, top, program);
-
-    /* Removing the top of a scope, as a second run may, takes the right to read its parent. */
-    if (is_folder && (is_made_by_job(learner, top) || facts_of(learner, top) & UNLINKED) &&
-        !(scopes_look_up(learner->scopes, folder).own & WEIR_RIGHT_LIST))
-        add_need(learner, WANT_LIST, folder, program);
 }
 
 /* What failed anyway, or what the program is known to do without. */
@@ -261,13 +304,6 @@ static unsigned right_for(const WeirAccess *access)
     return access->kind == WEIR_ACCESS_EXECUTE ? WEIR_RIGHT_EXECUTE : WEIR_RIGHT_READ;
 }
 
-static const char *program_of(const Learner *learner, uint32_t id)
-{
-    const WeirProcess *process = weir_report_find_process(learner->report, id);
-
-    return process ? program_name(process) : "a process";
-}
-
 static void learn_access(Learner *learner, const WeirAccess *access)
 {
     const char *path = access->path;
@@ -293,6 +329,19 @@ static void learn_access(Learner *learner, const WeirAccess *access)
         need_path(learner, right == WEIR_RIGHT_LIST ? WANT_LIST : WANT_READ, path, program);
 }
 
+/* A file must not gain rights under a new name, so the old one has to be writable too. */
+static void learn_link_source(Learner *learner, const WeirAccess *access)
+{
+    const char *source = access->other_path;
+
+    /* One that the job wrote has a rule already, and one in the private TMPDIR is gone. */
+    if (source && *source == '/' && g_file_test(source, G_FILE_TEST_EXISTS) &&
+        !(facts_of(learner, source) & WRITTEN) &&
+        !(scopes_look_up(learner->scopes, source).own & WEIR_RIGHT_WRITE) &&
+        may_learn(learner, source, WEIR_RIGHT_WRITE))
+        need_writing(learner, source, program_of(learner, access->process));
+}
+
 static void gather_needs(Learner *learner)
 {
     const WeirAccess *access;
@@ -301,6 +350,8 @@ static void gather_needs(Learner *learner)
     for (size_t i = 0; (access = weir_report_access(learner->report, i)); i++) {
         if (!access->allowed)
             learn_access(learner, access);
+        if (makes_hard_link(access))
+            learn_link_source(learner, access);
     }
     for (size_t i = 0; (refusal = weir_report_refusal(learner->report, i)); i++) {
         if (g_str_equal(refusal->action, "call"))
