@@ -10,6 +10,7 @@ from raw_calls import call_numbers, results
 from sample_tree import plant
 
 PR_SET_DUMPABLE = 4
+MS_BIND = 4096
 
 
 def unshare(weir, *flags):
@@ -158,3 +159,26 @@ def test_root_sees_a_child_that_gives_up_root(weir, workspace):
         pytest.skip("only root can change its user")
     report = weir.python("import os; os.setuid(65534); os.access('afterwards', 0)").report
     assert (report.kinds("afterwards"), report["incomplete"]) == ({"probe"}, [])
+
+
+def test_file_system_served_from_inside_the_tree(weir, programs, workspace):
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("there is no FUSE")
+    (workspace / "mount").mkdir()
+    watched = weir.watch(programs("fuse"), "mount", prefix=unshare(weir, "--mount"))
+    assert watched.report.kinds("mount/absent") == watched.report.kinds("backing") == {"probe"}
+
+
+@pytest.mark.ordinary_user
+def test_directory_that_only_the_caller_can_search_is_admitted(weir, workspace):
+    plant(workspace)
+    command = unshare(weir)
+    watched = weir.shell('chmod 0 dir; exec "$@" cat dir/inner', *command)
+    assert any("user namespace" in sentence for sentence in watched.report["incomplete"])
+
+
+def test_source_of_a_bind_mount_is_reported(weir, caller, workspace):
+    plant(workspace)
+    watched = weir.watch(*unshare(weir, "--mount"), caller.program,
+                         input=caller.abi.script([("mount", "dir", "empty", 0, MS_BIND, 0)]))
+    assert watched.report.local(operation="mount") == {("probe", "dir"), ("probe", "empty")}

@@ -3,6 +3,7 @@ import contextlib
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -206,3 +207,48 @@ def test_tree_dies_with_weir(weir, programs, workspace, victim, how):
     watched = weir.finish(process)
     if victim == "supervisor":
         assert watched.status == 125 and "supervisor" in watched.complaint()
+
+
+def test_time_out_holds_in_a_storm_of_signals(weir):
+    report = weir.shell("trap : USR1; for n in $(seq 24); do"
+                        " sh -c 'trap : USR1; while :; do kill -USR1 $$; done' & done; wait",
+                        options=["--timeout", "0.5"], status=124).report
+    assert report["exit"]["limit"] == "time"
+
+
+def test_unreported_survivors_are_mentioned(weir):
+    watched = weir.shell(f"{FOREVER} &", options=["--no-children", *NO_GRACE])
+    assert "1 that outlived" in watched.complaint()
+
+
+@pytest.mark.parametrize("victim", ["weir", "supervisor"])
+def test_silent_child_of_an_untraced_process_dies_with_weir(weir, programs, victim):
+    process = weir.start_watch(programs("spawn"), "clone-untraced", *python_command("""
+import os
+if os.fork() == 0:
+    os.setsid()
+    os.write(1, b"%d\\n" % os.getpid())
+    while True:
+        pass
+os.wait()
+"""))
+    leaf = int(read_line(process))
+    (supervisor,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    try:
+        if victim == "supervisor":
+            wait_until(lambda: holds_pidfd(supervisor, leaf), "weir to find the child")
+        os.kill(process.pid if victim == "weir" else int(supervisor), signal.SIGKILL)
+        wait_for_death(leaf)
+    finally:
+        if is_alive(leaf):
+            os.kill(leaf, signal.SIGKILL)
+
+
+def holds_pidfd(holder, pid):
+    try:
+        return any(f"Pid:\t{pid}\n" in entry.read_text()
+                   for entry in Path(f"/proc/{holder}/fdinfo").iterdir())
+    except FileNotFoundError:
+        return False
+    except PermissionError:
+        pytest.skip("only root can look into the supervisor")

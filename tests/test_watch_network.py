@@ -185,3 +185,10 @@ def test_unlikely_addresses_get_the_kernels_answers(caller, serve):
     watched = caller.watch(*calls)
     assert results(watched) == results(caller.bare(*calls))
     assert seen(watched) == []
+
+
+def test_listen_after_chdir_names_the_bound_path(caller, workspace):
+    watched = caller.watch(("socket", AF_UNIX, SOCK_STREAM, 0),
+                           ("bind", FIRST, struct.pack("H", AF_UNIX) + b"socket", 110),
+                           ("chdir", "/"), ("listen", FIRST, 1))
+    assert {address for _, _, address, _ in seen(watched)} == {f"{workspace}/socket"}

@@ -25,7 +25,9 @@ GIT_ENVIRONMENT = {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTE
 JOBS = {
     "gcc": ["gcc", "main.c", "greet.c", "-o", "hello"],
     "make": ["make", "-s", "-j2"],
-    "git": ["sh", "-ec", "git init -q -b main; git add dir input link; git commit -qm first"],
+    # git looks again at files that are as new as its index, so they are made older.
+    "git": ["sh", "-ec", "touch -hd 2020-01-01 input link dir/inner dir/sub/deep;"
+            "git init -q -b main; git add dir input link; git commit -qm first"],
     "python3": [PYTHON, "-c", "import module, subprocess; subprocess.run(['ls'], cwd='dirlink')"],
     "node": ["node", "-e", "fs.promises.readFile('chain').then(text => {"
              "fs.writeFileSync('out', text); fs.readdirSync('dirlink');"

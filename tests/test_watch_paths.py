@@ -1,17 +1,17 @@
 """What an access says about its path: its spelling, its other end, and what became of it."""
 import errno
+import functools
 import os
+import resource
 import shutil
 import stat
-import time
 
 import pytest
 
-from harness import only, wait_until
+from harness import only
 from raw_calls import AT_EMPTY_PATH, AT_SYMLINK_FOLLOW, BUFFER, CWD, FIRST, SECOND, results
 from sample_tree import plant
 
-CLOCK_REALTIME_COARSE = 5
 pytestmark = pytest.mark.usefixtures("tree")
 
 
@@ -76,9 +76,6 @@ def test_forty_links_are_followed_and_no_more(caller, workspace, links, reached)
     ([("creat", "new", 0o600), ("unlink", "new")], "new", False, False, False),
 ], ids=str)
 def test_write_says_what_became_of_the_path(caller, calls, path, before, after, changed):
-    # A file's times move in ticks, and one made in the run's first tick counts as changed.
-    planted = time.time_ns()
-    wait_until(lambda: time.clock_gettime_ns(CLOCK_REALTIME_COARSE) > planted, "the next tick")
     write = caller.watch(*calls).report.accesses(path, kind="write")[0]
     assert (write["exists"], write["exists_after"], write["changed"]) == (before, after, changed)
 
@@ -233,3 +230,24 @@ def test_exec_reports_the_script_its_interpreter_and_the_loader(weir, workspace)
     assert report.kinds("shell-link") == {"read"}
     assert report.process(path=workspace / "shell", script=workspace / "script",
                           argv=["./shell-link", "-e", "./script", "word"])
+
+
+def test_climbing_out_of_an_absent_folder_touches_nothing_beyond(caller):
+    report = caller.watch(("creat", "missing/../file", 0o600),
+                          ("access", "gone/../nothing", 0)).report
+    assert report.local() == {("probe", "missing"), ("probe", "nothing")}
+
+
+def test_entries_of_exchanged_folders_have_changed(caller, workspace):
+    plant(workspace, {"one/same": "", "two/same": ""})
+    report = caller.watch(("renameat2", CWD, "one", CWD, "two", 2)).report
+    assert {access["changed"] for access in report.accesses("one/same")} == {True}
+
+
+def test_running_out_of_descriptors_is_admitted(weir):
+    for limit in range(10, 24):
+        watched = weir.watch("sh", "-c", ": <dir/inner", status=None, preexec_fn=functools.partial(
+            resource.setrlimit, resource.RLIMIT_NOFILE, (limit, limit)))
+        assert watched.status == 125 or watched.report["incomplete"] or (
+            watched.report.kinds("dir/inner") == {"read"}), limit
+    assert watched.report["incomplete"] == []

@@ -163,3 +163,10 @@ def test_closing_the_terminal_ends_the_run_with_a_report(terminal):
     wait_until(lambda: terminal.report_path.exists() and Report(terminal.report_path)["exit"],
                "the report")
     assert Report(terminal.report_path)["exit"] == {"signal": signal.SIGHUP}
+
+
+def test_ctrl_c_ends_a_script_that_runs_weir(terminal):
+    terminal.type(f"bash -c '{terminal.weir.path} watch sh -c \"echo started; read line\"; exit 7'",
+                  "started")
+    terminal.press("c", PROMPT)
+    assert terminal.status() == 128 + signal.SIGINT

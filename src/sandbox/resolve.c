@@ -76,14 +76,27 @@ static const char *find_climb(const char *text)
     return NULL;
 }
 
+/* Past a failure, ".." may lead back to a file that exists, and that the call never reached. */
+static void append_unless_present(Walk *walk, const char *text)
+{
+    GString *path = walk->result->path;
+    g_autofree char *before = g_strdup(path->str);
+    struct stat status;
+
+    append_components(walk, text, strchr(text, '\0'));
+    if (lstat(path->str, &status) == 0)
+        g_string_assign(path, before);
+}
+
 /* Ends a walk that cannot reach its last component. */
 static Step fail(Walk *walk, int error)
 {
     Resolved *result = walk->result;
 
-    /* What lies beyond may be a file that exists, and that the call never reached. */
     const char *climb = find_climb(walk->rest);
     append_components(walk, walk->rest, climb ? climb : strchr(walk->rest, '\0'));
+    if (climb && !walk->view->wary)
+        append_unless_present(walk, climb);
     result->cut_short = climb != NULL;
     result->error = error;
     result->status = (struct stat){0};

@@ -44,7 +44,7 @@ typedef struct {
     GString *path;        /* canonical; past the point where the walk failed, tidied as text */
     GPtrArray *links;     /* the canonical path of each link crossed; NULL if there are none */
     int error;            /* why there is nothing at the path, as an errno, or 0 */
-    bool cut_short;       /* the walk failed before a "..", so the path stops there */
+    bool cut_short;       /* the walk failed before a "..", where the path may stop */
     bool wants_directory; /* a slash came last */
     struct stat status;
 
