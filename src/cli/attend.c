@@ -27,6 +27,7 @@ typedef struct {
     int ending_signal; /* the first that another process sent to end the run */
     gint64 patience_ends;
     bool out_of_patience;
+    bool had_ctrl_c;
 } Attendance;
 
 /* In the build directory it is beside weir; an installed tree may have been moved as a whole. */
@@ -79,6 +80,7 @@ static void take_signal(Attendance *self, const struct signalfd_siginfo *info)
 {
     bool ends = asks_to_end(info);
 
+    self->had_ctrl_c |= info->ssi_signo == SIGINT && info->ssi_code == SI_KERNEL;
     if (ends && self->out_of_patience && info->ssi_signo != SIGHUP) {
         weir_run_cancel(self->run);
         return;
@@ -170,6 +172,20 @@ static int status_of(const WeirOutcome *outcome)
     return outcome->exit.value + (outcome->exit.kind == WEIR_EXIT_SIGNAL ? STATUS_SIGNAL_BASE : 0);
 }
 
+/* A shell goes on with its script unless the child that it waits for dies of the Ctrl-C. It shows
+ * 130 either way. A session's leader has no shell above it. */
+static void share_interruption(WeirExit exit)
+{
+    sigset_t interrupt;
+
+    if (exit.kind != WEIR_EXIT_SIGNAL || exit.value != SIGINT || getsid(0) == getpid())
+        return;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
 static int fail_to_start(const WeirError *error)
 {
     int status = cli_fail(error);
@@ -196,12 +212,15 @@ int attend(WeirSpec *spec, Outputs *outputs)
     inherited_drop_stream(STDIN_FILENO);
     inherited_drop_stream(STDOUT_FILENO);
 
-    attend_to_end(&(Attendance){.run = run, .outputs = outputs}, signals);
+    Attendance attendance = {.run = run, .outputs = outputs};
+    attend_to_end(&attendance, signals);
     bool supervised = weir_run_wait(run, &error);
     const WeirReport *report = weir_run_report(run);
     bool written = outputs_write(outputs, report, stderr);
     if (!supervised)
         return cli_fail(error);
     mention_warnings(outputs, report);
+    if (attendance.had_ctrl_c)
+        share_interruption(weir_report_outcome(report)->exit);
     return written ? status_of(weir_report_outcome(report)) : STATUS_WEIR_FAILED;
 }

@@ -108,8 +108,8 @@ static void plan_writing(Builder *builder, const char *path, Standing standing, 
         return;
 
     mode_t type = type_at(path);
-    bool is_whole_folder =
-        type == S_IFDIR && (standing.own & standing.all_below & THROUGHOUT) == THROUGHOUT;
+    bool is_whole_folder = type == S_IFDIR && !standing_is_varied(standing) &&
+                           (standing.own & standing.all_below & THROUGHOUT) == THROUGHOUT;
     bool is_content_only = type && type != S_IFDIR && type != S_IFLNK &&
                            standing.own & RIGHT_WRITE_CONTENT &&
                            !(standing.own & WEIR_RIGHTS_WRITING);

@@ -165,17 +165,18 @@ void network_note_file(Network *network, int pin, const struct timespec *since)
     remember(network, key_of_file(pin, since), 0);
 }
 
-void network_note_abstract(Network *network, const char *name, int socket)
+static char *key_of_name(const SocketName *name)
 {
-    struct stat status;
-
-    if (fstat(socket, &status) == 0)
-        remember(network, g_strdup(name), status.st_ino);
+    return *name->name == '@' ? g_base64_encode((const guchar *)name->bytes, name->length)
+                              : g_strdup(name->name);
 }
 
-void network_note_name(Network *network, const char *name)
+void network_note_name(Network *network, const SocketName *name, int socket)
 {
-    remember(network, g_strdup(name), 0);
+    struct stat status = {0};
+
+    if (socket < 0 || fstat(socket, &status) == 0)
+        remember(network, key_of_name(name), status.st_ino);
 }
 
 /* Once the tree has closed its socket, anyone may take an abstract name. */
@@ -187,18 +188,20 @@ static bool still_holds(size_t socket_inode, const char *name)
     return sockets && strstr(sockets->str, entry);
 }
 
-static bool is_bound(const Network *network, const char *key)
+static bool is_bound(const Network *network, const char *key, const char *name)
 {
     void *socket_inode = NULL;
 
     g_rec_mutex_lock(&supervisor_lock);
     bool known = key && g_hash_table_lookup_extended(network->bound, key, NULL, &socket_inode);
     g_rec_mutex_unlock(&supervisor_lock);
-    return known && (!socket_inode || still_holds(GPOINTER_TO_SIZE(socket_inode), key));
+    return known && (!socket_inode || still_holds(GPOINTER_TO_SIZE(socket_inode), name));
 }
 
-bool network_allows_socket(const Network *network, const char *name, int pin)
+bool network_allows_socket(const Network *network, const SocketName *socket)
 {
+    const char *name = socket->name;
+
     for (guint i = 0; i < network->connect->len; i++) {
         const char *allowed = g_array_index(network->connect, AddressRule, i).socket;
         if (allowed &&
@@ -206,6 +209,7 @@ bool network_allows_socket(const Network *network, const char *name, int pin)
             return true;
     }
 
-    g_autofree char *file = pin >= 0 ? key_of_file(pin, NULL) : NULL;
-    return network->open || is_bound(network, name) || is_bound(network, file);
+    g_autofree char *by_name = key_of_name(socket);
+    g_autofree char *by_file = socket->pin >= 0 ? key_of_file(socket->pin, NULL) : NULL;
+    return network->open || is_bound(network, by_name, name) || is_bound(network, by_file, name);
 }

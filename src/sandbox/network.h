@@ -22,12 +22,18 @@ bool network_allows_connect(const Network *network, const Endpoint *endpoint);
 /* chosen: the kernel chose the port, or is about to. */
 bool network_allows_listen(const Network *network, Endpoint endpoint, bool chosen);
 
-/* name is a canonical path, with a pin of the socket's file, or "@abstract". */
-bool network_allows_socket(const Network *network, const char *name, int pin);
+/* A Unix socket's address. */
+typedef struct {
+    const char *name;  /* a canonical path, or "@abstract" */
+    int pin;           /* of the file, or -1 */
+    const char *bytes; /* of an abstract name, whose spelling shows NUL and "@" alike */
+    size_t length;
+} SocketName;
+
+bool network_allows_socket(const Network *network, const SocketName *name);
 
 /* For a socket file that was made no earlier than since. */
 void network_note_file(Network *network, int pin, const struct timespec *since);
-void network_note_abstract(Network *network, const char *name, int socket);
 
-/* For an audit, which sees only the attempt. */
-void network_note_name(Network *network, const char *name);
+/* For an abstract name; and for any name in an audit, which has no socket and passes -1. */
+void network_note_name(Network *network, const SocketName *name, int socket);

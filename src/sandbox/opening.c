@@ -86,14 +86,13 @@ static int open_file(Call *call, const Resolved *file, struct open_how how)
 }
 
 /* A file and a directory need different rights, and one may have been swapped for the other. */
-static bool is_as_judged(int fd, const Resolved *file, unsigned rights)
+static bool is_as_judged(int fd, const Resolved *file, uint64_t flags, unsigned rights)
 {
     unsigned both = WEIR_RIGHT_READ | WEIR_RIGHT_LIST;
     struct stat status;
 
-    return (rights & both) == both ||
-           (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) <= S_ISDIR(file->status.st_mode) &&
-            (S_ISDIR(status.st_mode) || !S_ISDIR(file->status.st_mode) || status.st_nlink == 0));
+    return (rights & both) == both || (flags & O_TMPFILE) == O_TMPFILE ||
+           (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) == S_ISDIR(file->status.st_mode));
 }
 
 /* Such a descriptor cannot be handed over, but one for reading serves nearly all its purposes. */
@@ -130,7 +129,7 @@ void broker_open(Call *call, const Operands *operands, const Resolved *file)
     how.flags |= O_CLOEXEC | O_NOCTTY;
 
     int fd = open_file(call, file, how);
-    if (fd >= 0 && !is_as_judged(fd, file, rights)) {
+    if (fd >= 0 && !is_as_judged(fd, file, how.flags, rights)) {
         close(fd);
         fd = -EACCES;
     }

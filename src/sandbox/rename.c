@@ -81,7 +81,10 @@ bool rename_may_put_link(Call *call, const Resolved *name)
 {
     Standing standing = touch_standing(call, name);
 
-    if (!call->confinement->judges || !standing.has_rule || !(standing.own & WEIR_RIGHT_MAKE_LINK))
+    /* Inside a folder that is writable throughout, it is as in a quiet run: Landlock's business. */
+    if (!call->confinement->enforces || !standing.has_rule ||
+        !(standing.own & WEIR_RIGHT_MAKE_LINK) ||
+        floor_covers(&call->confinement->floor, name->path->str, true))
         return true;
     call_refuse(call, EACCES,
                 (WeirRefusal){.action = "link",

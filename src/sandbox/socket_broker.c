@@ -134,8 +134,10 @@ static long bind_socket(Call *call, int socket, Address *address)
     address->length = sizeof address->storage;
     getsockname(socket, &address->any, &address->length);
     g_autofree char *abstract = sockets_spell_abstract(address);
-    if (abstract)
-        network_note_abstract(network, abstract, socket);
+    if (abstract) {
+        SocketName name = sockets_name(address, abstract);
+        network_note_name(network, &name, socket);
+    }
     return 0;
 }
 

@@ -158,20 +158,25 @@ char *sockets_spell_abstract(const Address *address)
     return text;
 }
 
-/* name is "@abstract", or the path of the address's file. */
+SocketName sockets_name(const Address *address, const char *name)
+{
+    return (SocketName){name, address->pin, address->local.sun_path, address->length - PATH_START};
+}
+
 static void touch_unix(Call *call, const Address *address, const char *name)
 {
     Confinement *confinement = call->confinement;
     Action action = call->info->action;
+    SocketName socket = sockets_name(address, name);
     bool allowed = call->answer == ANSWER_CONTINUE || call->result != -EACCES;
 
     if (action == ACTION_BIND && confinement->judges && !confinement->enforces)
-        network_note_name(&confinement->network, name);
+        network_note_name(&confinement->network, &socket, -1);
     if (action != ACTION_BIND && action != ACTION_LISTEN && confinement->judges) {
         bool is_path = *name != '@';
         bool hidden =
             is_path && !(touch_standing(call, &address->file).own & WEIR_RIGHT_PROBE_EXISTING);
-        allowed &= !hidden && network_allows_socket(&confinement->network, name, address->pin);
+        allowed &= !hidden && network_allows_socket(&confinement->network, &socket);
         g_autofree char *rule =
             hidden ? rights_reason(confinement->scopes, name, WEIR_RIGHT_PROBE_EXISTING)
                    : g_strdup("no rule allows it");

@@ -64,4 +64,7 @@ void sockets_touch_listener(Call *call, int socket);
 /* A NUL shows as "@", as in /proc/net/unix. NULL unless the address is an abstract name. */
 char *sockets_spell_abstract(const Address *address);
 
+/* name is that spelling, or the path of the address's file. */
+SocketName sockets_name(const Address *address, const char *name);
+
 void sockets_serve(Call *call);
