@@ -138,7 +138,7 @@ static void mention_survivors(const WeirReport *report)
         g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
     }
     if (count > 0)
-        cli_say("killed %zu %s that outlived the command: %s%s (see --grace and --spare)", count,
+        cli_say("killed %zu %s that outlived the command: %s%s (see --grace)", count,
                 count == 1 ? "process" : "processes", names->str,
                 count > SURVIVORS_NAMED ? ", ..." : "");
 }

@@ -101,7 +101,11 @@ static long bind_file(const Call *call, int socket, Address *address)
     AUTO_CLOSE int cwd = procfs_open(call->view.tid, "cwd", O_PATH);
     Binding binding = {socket, address, -EAGAIN};
     pthread_t thread;
+    struct stat status;
 
+    /* Or its mode would be set, whatever file it is. */
+    if (fstat(socket, &status) < 0 || !S_ISSOCK(status.st_mode))
+        return -ENOTSOCK;
     if (!as_spelled)
         set_path(address, file->name);
     fchmod(socket, broker_mask_mode(call, file->at, ACCESSPERMS));

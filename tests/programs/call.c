@@ -115,6 +115,9 @@ int main(int argc, char **argv)
     size_t capacity = 0;
     for (size_t index = 0; getline(&line, &capacity, stdin) > 0; index++) {
         Word words[MAX_WORDS] = {0};
+        /* If a call closes stdin, the last line is cut short: its path could be "/". */
+        if (!strchr(line, '\n'))
+            abort();
         parse_line(line, words);
         if (!in_children) {
             results[index % MAX_LINES] = call_and_print(words);
