@@ -1,16 +1,38 @@
 /* The broker's changes of size, mode, owner, times and attributes. */
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/identity.h"
 #include "sandbox/procfs.h"
 #include "sandbox/xattr.h"
 
 enum { FILE_SETATTR = 469, FILE_ATTRIBUTES_BYTES = 24 };
+
+static rlim_t file_size_limit(const Call *call)
+{
+    WITH_OWN_PRIVILEGES;
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    prlimit(call->view.pid, RLIMIT_FSIZE, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+static long set_size(const Call *call, const Resolved *file, const char *route, off_t size)
+{
+    if (S_ISREG(file->status.st_mode) && size > file->status.st_size &&
+        (rlim_t)size > file_size_limit(call)) {
+        tgkill(call->view.pid, call->view.tid, SIGXFSZ);
+        return -EFBIG;
+    }
+    return result_of(truncate(route, size));
+}
 
 /* The first 32-bit calls had ids of 16 bits. */
 static uint32_t widen_id(const Call *call, uint64_t id)
@@ -118,10 +140,10 @@ long broker_change(const Call *call, const Resolved *file)
         return -EINVAL;
     switch (call->info->form) {
     case FORM_TRUNCATE:
-        return result_of(
-            truncate(route.text, call->abi == ABI_I386 ? (int32_t)values[0] : (off_t)values[0]));
+        return set_size(call, file, route.text,
+                        call->abi == ABI_I386 ? (int32_t)values[0] : (off_t)values[0]);
     case FORM_TRUNCATE64:
-        return result_of(truncate(route.text, (off_t)(values[0] | values[1] << 32)));
+        return set_size(call, file, route.text, (off_t)(values[0] | values[1] << 32));
     case FORM_MODE:
         return result_of(chmod(route.text, (uint16_t)values[0]));
     case FORM_OWNER:

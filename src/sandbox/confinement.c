@@ -29,8 +29,8 @@ static Scopes *compile(const WeirSpec *spec)
         scopes_add(scopes, "/", &(Rule){RULE_DEFAULT, .grant = WEIR_RIGHT_REPORT});
     }
     for (guint i = 0; i < spec->excluded->len; i++)
-        rights_add_rule(
-            scopes, &(Rule){RULE_SCOPE, spec->excluded->pdata[i], ~0U, .deny = WEIR_RIGHT_REPORT});
+        rights_add_rule(scopes, &(Rule){RULE_SCOPE, .path = spec->excluded->pdata[i], .keep = ~0U,
+                                        .deny = WEIR_RIGHT_REPORT});
     scopes_seal(scopes);
     return scopes;
 }

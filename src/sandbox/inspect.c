@@ -34,7 +34,13 @@ typedef struct __attribute__((packed)) {
 
 static long give_stat64(const Call *call, uint64_t address, const struct stat *status)
 {
+    /* The kernel leaves the padding as it was. */
+    I386Stat64 before = {0};
+    call_read(call, address, &before, sizeof before);
+
     I386Stat64 narrow = {
+        .padding = before.padding,
+        .more_padding = before.more_padding,
         .device = status->st_dev,
         .short_inode = status->st_ino,
         .mode = status->st_mode,

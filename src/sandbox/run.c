@@ -155,12 +155,14 @@ static void take_failure(WeirRun *run, const WireFailure *body)
     const char *path = next_optional_string(&strings);
 
     /* There will be no report in which to look for the reason. */
-    const WeirRefusal *refusal = weir_report_refusal(run->report, weir_report_refusal_count(run->report) - 1);
+    const WeirRefusal *refusal =
+        weir_report_refusal(run->report, weir_report_refusal_count(run->report) - 1);
     g_autoptr(GString) message = g_string_new(strings);
     if (refusal && body->step == WEIR_STEP_EXECUTE && body->number == EACCES) {
         g_string_append_printf(message, " (%s ", refusal->action);
         printable_append(message, refusal->target);
-        g_string_append_printf(message, ": %s%s%s)", refusal->rule, refusal->remedy ? "; allow with " : "",
+        g_string_append_printf(message, ": %s%s%s)", refusal->rule,
+                               refusal->remedy ? "; allow with " : "",
                                refusal->remedy ? refusal->remedy : "");
     }
     run->failure = new_error(body->step, body->number, path, message->str);
