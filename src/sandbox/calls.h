@@ -103,6 +103,8 @@ enum {
     ARG_MOUNT_SOURCE = 'm', /* a path only to a bind mount or a move */
     ARG_PROCESS = 'P',
     ARG_SIGNAL = 'S',
+    ARG_USER = 'u',
+    ARG_GROUP = 'g',
     ARG_SOCKET = 's',
     ARG_ADDRESS = 'A', /* its length comes next */
     ARG_MESSAGE = 'M',

@@ -12,6 +12,9 @@ typedef struct {
     uint64_t mask;
 } KernelSigaction;
 
+/* The supervisor inherits every other disposition, and passes it on untouched. */
+static const int disturbed[] = {SIGCHLD, 32, 33};
+
 uint64_t dispositions_blocked(void)
 {
     uint64_t blocked = 0;
@@ -24,7 +27,8 @@ uint64_t dispositions_ignored(void)
 {
     uint64_t ignored = 0;
 
-    for (int number = 1; number < NSIG; number++) {
+    for (size_t i = 0; i < sizeof disturbed / sizeof *disturbed; i++) {
+        int number = disturbed[i];
         KernelSigaction action = {0};
         syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
         if (action.handler == SIG_IGN)
@@ -35,7 +39,8 @@ uint64_t dispositions_ignored(void)
 
 void dispositions_apply(uint64_t blocked, uint64_t ignored)
 {
-    for (int number = 1; number < NSIG; number++) {
+    for (size_t i = 0; i < sizeof disturbed / sizeof *disturbed; i++) {
+        int number = disturbed[i];
         KernelSigaction action = {.handler = ignored & signal_bit(number) ? SIG_IGN : SIG_DFL};
         syscall(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
     }

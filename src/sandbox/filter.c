@@ -1,3 +1,6 @@
+/* The kernel compiles the filter at every start, in a time that follows its length. So it is a
+ * binary search whose leaves share their returns. BPF jumps only forwards, so it is written from
+ * its end, and a label is a distance from there. */
 #include "sandbox/filter.h"
 
 #include <errno.h>
@@ -7,6 +10,8 @@
 
 #include "sandbox/calls.h"
 
+typedef guint Label;
+
 /* Consecutive call numbers that are treated alike, up to the next range's first. */
 typedef struct {
     uint32_t first;
@@ -14,77 +19,82 @@ typedef struct {
     const TrapCondition *condition; /* if set, this decides instead */
 } Range;
 
-static void emit(GArray *code, uint16_t operation, uint32_t operand, uint8_t if_true,
-                 uint8_t if_false)
-{
-    struct sock_filter instruction = {operation, if_true, if_false, operand};
+/* With room for the two instructions that a far jump may need. */
+enum { REACH = UINT8_MAX - 2 };
 
-    g_array_append_val(code, instruction);
-}
-
-static void emit_load(GArray *code, size_t offset)
+static Label emit(GArray *code, uint16_t operation, uint32_t operand)
 {
-    emit(code, BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
-}
-
-static void emit_return(GArray *code, uint32_t verdict)
-{
-    emit(code, BPF_RET | BPF_K, verdict, 0, 0);
-}
-
-/* What is emitted next runs if the test fails; land_branch marks where to go if it holds. A
- * conditional jump reaches only 255 instructions, hence the second jump. */
-static guint emit_branch(GArray *code, uint16_t test, uint32_t operand)
-{
-    emit(code, BPF_JMP | test | BPF_K, operand, 0, 1);
-    emit(code, BPF_JMP | BPF_JA, 0, 0, 0);
+    g_array_prepend_vals(code, &(struct sock_filter)BPF_STMT(operation, operand), 1);
     return code->len;
 }
 
-static void land_branch(GArray *code, guint branch)
+static Label emit_load(GArray *code, size_t offset)
 {
-    g_array_index(code, struct sock_filter, branch - 1).k = code->len - branch;
+    return emit(code, BPF_LD | BPF_W | BPF_ABS, offset);
 }
 
-static void emit_condition(GArray *code, Abi abi, const TrapCondition *condition)
+static Label find_return(GArray *code, uint32_t verdict)
+{
+    for (guint i = 0; i < MIN(code->len, REACH / 2); i++) {
+        const struct sock_filter *each = &g_array_index(code, struct sock_filter, i);
+        if (each->code == (BPF_RET | BPF_K) && each->k == verdict)
+            return code->len - i;
+    }
+    return emit(code, BPF_RET | BPF_K, verdict);
+}
+
+static Label within_reach(GArray *code, Label target)
+{
+    return code->len - target <= REACH ? target : emit(code, BPF_JMP | BPF_JA, code->len - target);
+}
+
+static Label emit_test(GArray *code, uint16_t test, uint32_t operand, Label if_true, Label if_false)
+{
+    if_true = within_reach(code, if_true);
+    if_false = within_reach(code, if_false);
+
+    struct sock_filter jump =
+        BPF_JUMP(BPF_JMP | test | BPF_K, operand, code->len - if_true, code->len - if_false);
+    g_array_prepend_val(code, jump);
+    return code->len;
+}
+
+static Label emit_condition(GArray *code, Abi abi, const TrapCondition *condition)
 {
     size_t lower_half =
         offsetof(struct seccomp_data, args[0]) + sizeof(__u64) * condition->argument;
+    Label trap = find_return(code, SECCOMP_RET_USER_NOTIF);
+    Label otherwise = find_return(code, SECCOMP_RET_ALLOW);
+    uint32_t bits = condition->values[0];
 
-    emit_load(code, lower_half);
-    for (int i = 0; i < condition->value_count; i++)
-        emit(code, BPF_JMP | BPF_JEQ | BPF_K, condition->values[i], condition->value_count - i, 0);
-    if (condition->test == TRAP_IF_SET) {
-        if (abi == ABI_X86_64) {
-            emit(code, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3);
-            emit_load(code, lower_half + sizeof(__u32));
-        }
-        emit(code, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1);
+    if (condition->test == TRAP_IF_SET && abi == ABI_X86_64) {
+        emit_test(code, BPF_JEQ, 0, otherwise, trap);
+        otherwise = emit_load(code, lower_half + sizeof(__u32));
     }
+    if (condition->test == TRAP_IF_SET)
+        emit_test(code, BPF_JEQ, 0, otherwise, trap);
     if (condition->test == TRAP_IF_ANY_BIT)
-        emit(code, BPF_JMP | BPF_JSET | BPF_K, condition->values[0], 1, 0);
+        emit_test(code, BPF_JSET, bits, trap, otherwise);
     if (condition->test == TRAP_IF_ALL_BITS) {
-        emit(code, BPF_ALU | BPF_AND | BPF_K, condition->values[0], 0, 0);
-        emit(code, BPF_JMP | BPF_JEQ | BPF_K, condition->values[0], 1, 0);
+        emit_test(code, BPF_JEQ, bits, trap, otherwise);
+        emit(code, BPF_ALU | BPF_AND | BPF_K, bits);
     }
-    emit_return(code, SECCOMP_RET_ALLOW);
-    emit_return(code, SECCOMP_RET_USER_NOTIF);
+    for (int i = 0; i < condition->value_count; i++)
+        otherwise = emit_test(code, BPF_JEQ, condition->values[i], trap, otherwise);
+    return emit_load(code, lower_half);
 }
 
-/* A binary search, with the call's number loaded. */
-static void emit_search(GArray *code, Abi abi, const Range *ranges, size_t count)
+/* With the call's number loaded. */
+static Label emit_search(GArray *code, Abi abi, const Range *ranges, size_t count)
 {
-    if (count > 1) {
-        size_t half = count / 2;
-        guint upper = emit_branch(code, BPF_JGE, ranges[half].first);
-        emit_search(code, abi, ranges, half);
-        land_branch(code, upper);
-        emit_search(code, abi, ranges + half, count - half);
-    } else if (ranges->condition) {
-        emit_condition(code, abi, ranges->condition);
-    } else {
-        emit_return(code, ranges->verdict);
-    }
+    if (count == 1)
+        return ranges->condition ? emit_condition(code, abi, ranges->condition)
+                                 : find_return(code, ranges->verdict);
+
+    size_t half = count / 2;
+    Label upper = emit_search(code, abi, ranges + half, count - half);
+    Label lower = emit_search(code, abi, ranges, half);
+    return emit_test(code, BPF_JGE, ranges[half].first, upper, lower);
 }
 
 static void add_range(GArray *ranges, Range range)
@@ -109,7 +119,7 @@ static Range range_of(uint32_t number, const CallInfo *info)
     }
 }
 
-static void emit_abi(GArray *code, Abi abi)
+static Label emit_abi(GArray *code, Abi abi)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(Range));
 
@@ -119,21 +129,19 @@ static void emit_abi(GArray *code, Abi abi)
     add_range(ranges, (Range){LAST_KNOWN_CALL + 1, SECCOMP_RET_USER_NOTIF, NULL});
     add_range(ranges, (Range){UINT32_MAX, SECCOMP_RET_ALLOW, NULL});
 
-    emit_load(code, offsetof(struct seccomp_data, nr));
     emit_search(code, abi, (const Range *)ranges->data, ranges->len);
+    return emit_load(code, offsetof(struct seccomp_data, nr));
 }
 
 GArray *filter_build(void)
 {
     GArray *code = g_array_new(false, false, sizeof(struct sock_filter));
+    Label x86_32 = emit_abi(code, ABI_I386);
+    Label x86_64 = emit_abi(code, ABI_X86_64);
+    Label other = emit_test(code, BPF_JEQ, AUDIT_ARCH_I386, x86_32,
+                            find_return(code, SECCOMP_RET_KILL_PROCESS));
 
+    emit_test(code, BPF_JEQ, AUDIT_ARCH_X86_64, x86_64, other);
     emit_load(code, offsetof(struct seccomp_data, arch));
-    guint x86_64 = emit_branch(code, BPF_JEQ, AUDIT_ARCH_X86_64);
-    guint x86_32 = emit_branch(code, BPF_JEQ, AUDIT_ARCH_I386);
-    emit_return(code, SECCOMP_RET_KILL_PROCESS);
-    land_branch(code, x86_64);
-    emit_abi(code, ABI_X86_64);
-    land_branch(code, x86_32);
-    emit_abi(code, ABI_I386);
     return code;
 }

@@ -218,6 +218,19 @@ static void guard_ioctl(Call *call)
     }
 }
 
+/* make, through posix_spawn, sets the ids that it already has. */
+static bool may_change_ids(const Call *call)
+{
+    const char *signature = call->info->signature;
+
+    for (size_t i = 0; signature[i]; i++) {
+        uint32_t id = call->arguments[i];
+        if (id != UINT32_MAX && !identity_is_initial(signature[i] == ARG_USER, id))
+            return true;
+    }
+    return !*signature;
+}
+
 static void guard_clone(Tree *tree, Call *call)
 {
     if (call->arguments[0] & CLONE_NEWUSER) {
@@ -242,7 +255,8 @@ void guards_serve(Tree *tree, Call *call)
         call_forbid(call, EOPNOTSUPP, NULL, "weir's broker could not honour a second policy");
         break;
     case ACTION_SET_IDS:
-        identity_note_change();
+        if (may_change_ids(call))
+            identity_note_change();
         break;
     case ACTION_SOCKET:
         guards_serve_socket(call, false);

@@ -50,11 +50,15 @@ int identity_drop_capabilities(void)
         return 0;
 
     /* This may fail, since no_new_privs already keeps an exec from regaining any. */
-    for (int each = 0; prctl(PR_CAPBSET_READ, each) >= 0; each++) {
-        if (!(ID_CAPABILITIES >> each & 1))
-            prctl(PR_CAPBSET_DROP, each);
-    }
+    for (int each = 0; ID_CAPABILITIES >> each & 1 || prctl(PR_CAPBSET_DROP, each) == 0; each++)
+        continue;
     return set_capabilities(ID_CAPABILITIES, permitted & ID_CAPABILITIES) ? 0 : errno;
+}
+
+bool identity_is_initial(bool of_user, uint32_t id)
+{
+    /* A server's ids are the supervisor's until they vary, and then the answer does not matter. */
+    return of_user ? id == getuid() && id == geteuid() : id == getgid() && id == getegid();
 }
 
 void identity_note_change(void)

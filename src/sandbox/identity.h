@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* For a run that enforces a policy. Returns whether the supervisor has any privilege. */
@@ -11,6 +12,9 @@ bool identity_init(void);
 
 /* For the command: keeps only the capabilities for changing ids. Returns an errno. */
 int identity_drop_capabilities(void);
+
+/* Whether the command began with this as both its real and its effective user, or group. */
+bool identity_is_initial(bool of_user, uint32_t id);
 
 /* Some task is about to change its ids, so from now on each caller's must be looked up. */
 void identity_note_change(void);

@@ -73,7 +73,7 @@ static bool explain_filter_failure(int number, WeirError **error)
                      "listener, which weir needs to see system calls");
 }
 
-static bool take_control(Launched *launched, int pidfd, WeirError **error)
+static bool take_control(Launched *launched, int pidfd, bool quiet, WeirError **error)
 {
     struct pollfd news[] = {{launched->channel, POLLIN, 0}, {pidfd, POLLIN, 0}};
     int listener = 0;
@@ -89,7 +89,7 @@ static bool take_control(Launched *launched, int pidfd, WeirError **error)
         return explain_filter_failure(-listener, error);
     launched->listener = listener;
 
-    int failure = tracer_seize(launched->pid);
+    int failure = tracer_seize(launched->pid, !quiet);
     if (failure)
         return error_set(error, WEIR_STEP_SET_UP, NULL, failure,
                          "cannot use ptrace, which weir needs to follow processes; a debugger, the "
@@ -118,7 +118,7 @@ bool launch(const WeirSpec *spec, const Confinement *confinement, Launched *laun
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot start a process");
 
     *launched = (Launched){.pid = pid, .listener = -1, .channel = pair[0]};
-    if (take_control(launched, pidfd, error))
+    if (take_control(launched, pidfd, confinement->quiet, error))
         return true;
     kill(pid, SIGKILL);
     waitpid(pid, NULL, __WALL);

@@ -20,7 +20,8 @@
 #include "sandbox/temporary.h"
 
 #define QUIET_SENTENCE                                                                             \
-    "The run was quiet, so allowed accesses, and refusals that Landlock made alone, are missing."
+    "The run was quiet, so allowed accesses, the refusals that Landlock made alone, and each "     \
+    "process's memory and transfers are missing."
 
 typedef enum {
     PHASE_STARTING,

@@ -23,10 +23,10 @@ typedef struct {
     pid_t leaving;  /* the target, once it has been asked to stop */
 } Handover;
 
-int tracer_seize(pid_t pid)
+int tracer_seize(pid_t pid, bool with_figures)
 {
     long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL;
+                   PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL | (with_figures ? PTRACE_O_TRACEEXIT : 0);
 
     return ptrace(PTRACE_SEIZE, pid, NULL, options) < 0 ? errno : 0;
 }
@@ -164,7 +164,7 @@ static void take_death(Tree *tree, const siginfo_t *info)
     Process *process = tree_find_process(tree, tid);
     WeirExitKind kind = info->si_code == CLD_EXITED ? WEIR_EXIT_CODE : WEIR_EXIT_SIGNAL;
 
-    if (task && !task->measured)
+    if (task && !task->measured && !tree->recorder->refusals_only)
         usage_sample_transfers(task);
     if (process)
         tree_end_process(tree, process, (WeirExit){kind, info->si_status});

@@ -11,8 +11,8 @@ typedef struct {
     GArray *handovers; /* ptrace calls that wait until weir has let go of their targets */
 } Tracer;
 
-/* Returns an errno. */
-int tracer_seize(pid_t pid);
+/* Returns an errno. Memory and transfers cost a stop at each exit. */
+int tracer_seize(pid_t pid, bool with_figures);
 
 void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener);
 
