@@ -134,7 +134,7 @@ def _compare(result, expected):
     wrong = [f"{expression}: {outcome}, not {wanted}"
              for (expression, wanted), outcome in zip(expected.items(), outcomes)
              if wanted != outcome]
-    assert not wrong, "\n".join([*wrong, result.stderr])
+    assert not wrong, "\n".join(wrong)
     return result
 
 

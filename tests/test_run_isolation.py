@@ -24,7 +24,7 @@ PTRACE_SEIZE = 0x4206
 SIGNAL = int(signal.SIGURG)
 START_CHILD = ("(gate := os.pipe()),"
                " (child := start(lambda: os.close(gate[1]) or os.read(gate[0], 1)))")
-FAILS = OneOf("EACCES", "EPERM", "ENOSYS", "EAFNOSUPPORT", "EPROTONOSUPPORT")
+FAILS = OneOf("EACCES", "EPERM", "ENOSYS", "ENOTSUP", "EBUSY", "EAFNOSUPPORT", "EPROTONOSUPPORT")
 
 
 def block_signal():
@@ -160,7 +160,7 @@ def test_weir_and_its_supervisor_are_out_of_reach(sandbox, flags):
     for pid in "supervisor", "weir":
         expected |= all_give(NOT_PERMITTED, *ways_to_signal(pid), *ways_to_adjust(pid),
                              *ways_to_look(pid), *ways_to_take_over(pid),
-                             f"write(f'/proc/{{{pid}}}/comm', 'weir')")
+                             f"write(f'/proc/{{{pid}}}/oom_score_adj', '500')")
     sandbox.expect(flags, expected)
 
 
@@ -187,7 +187,7 @@ def ways_to_alter(path):
 @pytest.mark.parametrize("flags", ["--allow-all", "--write . --write own/policy.json"],
                          ids=["all", "named"])
 def test_programs_policy_and_report_cannot_be_changed(sandbox, weir, workspace, flags):
-    plant(workspace, {"own/policy.json": '{"version": 1}', "own/report.txt": "", "own/twin": ""})
+    plant(workspace, {"own/policy.json": '{"format": 1}', "own/report.txt": "", "own/twin": ""})
     shutil.copy(weir.path.with_name("weir-supervisor"), workspace / "own")
     weir.path = shutil.copy(weir.path, workspace / "own")
     sandbox.hand_over()

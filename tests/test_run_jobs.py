@@ -84,7 +84,7 @@ def test_tar_x(job, weir, scratch, workspace):
     original = scratch / "original"
     plant(original, SAMPLE | {"tool": "#!/bin/sh\n", "up": "->../original/file", "root": "->/"})
     (original / "twin").hardlink_to(original / "file")
-    (original / "dir").chmod(0o555)
+    (original / "dir").chmod(0o750)
     assert weir.bare("tar", "cf", "all.tar", "--format=posix", "-C", "..", "original").status == 0
     job("tar xf all.tar")
     assert fingerprint(workspace / "original") == fingerprint(original)

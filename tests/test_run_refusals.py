@@ -36,8 +36,8 @@ def test_summary_lists_each_refusal_once(sandbox, scratch, workspace):
 
 def test_summary_cannot_be_made_to_control_the_terminal(sandbox, scratch):
     plant(scratch, {"\x1b[2Jname": ""})
-    stderr = sandbox.shell("", "cat ../*name 2>&- || :").stderr
-    assert "2Jname" in stderr and "\x1b" not in stderr
+    stderr = sandbox.shell("", 'cat "$1" 2>&- || :', "../\x1b[2Jname").stderr
+    assert "2Jname" in stderr.partition("Refused")[2] and "\x1b" not in stderr
 
 
 def test_quiet_has_no_summary(sandbox, workspace):

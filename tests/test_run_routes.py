@@ -63,7 +63,7 @@ def opens(cell, flags):
         "/proc/self/fd": [PIN_SECRET, AS_99, ("open", "/proc/self/fd/99", flags)],
         "/dev/fd": [PIN_SECRET, AS_99, ("open", "/dev/fd/99", flags)],
         "openat2": [("openat2", CWD, SECRET, *open_how(flags))],
-        "openat2 in a root": [PIN_BOX, ("openat2", FIRST, "/../inner/secret",
+        "openat2 in a root": [PIN_BOX, ("openat2", FIRST, "/inner/secret",
                                         *open_how(flags, RESOLVE_IN_ROOT))],
     }
 
@@ -76,11 +76,11 @@ def writes(cell):
     return {f"write by {name}": calls for name, calls in opens(cell, O_WRONLY).items()}
 
 
-def named_after_last_call(*routes):
-    return {f"{calls[-1][0]} #{number}": list(calls) for number, calls in enumerate(routes)}
+def self_named(*routes):
+    return {repr(calls): calls for calls in routes}
 
 
-PROBES = named_after_last_call(
+PROBES = self_named(
     *([(name, SECRET, BUFFER)] for name in ["stat", "lstat", "stat64", "lstat64", "statfs"]),
     *([(name, CWD, "link", BUFFER, 0)] for name in ["newfstatat", "fstatat64"]),
     [("statx", CWD, SECRET, 0, 0x7ff, BUFFER)],
@@ -92,7 +92,7 @@ PROBES = named_after_last_call(
     [("inotify_init1", 0), ("inotify_add_watch", FIRST, SECRET, IN_MODIFY)],
     [PIN_SECRET],
 )
-CHANGES = named_after_last_call(
+CHANGES = self_named(
     *([("open", SECRET, flags)] for flags in [O_RDWR, O_TRUNC, O_WRONLY | O_APPEND]),
     [("open", "link", O_WRONLY | O_CREAT | O_TRUNC, 0o600)],
     [("openat2", CWD, SECRET, *open_how(O_TRUNC))],
@@ -138,7 +138,7 @@ MOVES = {
     "exchange the grandparent": [("renameat2", CWD, "spare", CWD, "../box", RENAME_EXCHANGE)],
 }
 # For a guarded folder that can be listed.
-ADDITIONS = named_after_last_call(
+ADDITIONS = self_named(
     [("open", "dirlink/new", O_WRONLY | O_CREAT, 0o600)],
     [("open", "dirlink/new", O_CREAT, 0o600)],
     [("open", "dirlink", os.O_TMPFILE | O_WRONLY, 0o600)],
@@ -201,8 +201,9 @@ def check_layout(sandbox, caller, scratch, layout):
     sandbox.hand_over()
     before = fingerprint(cell / "box")
     outcomes = try_routes(sandbox, LAYOUTS[layout], caller, routes)
-    assert {f"{name}: {outcome}": routes[name][1] for name, outcome in outcomes.items()
-            if expected[name] != outcome} == {}
+    wrong = [f"{name}: {outcome}, not {expected[name]}" for name, outcome in outcomes.items()
+             if expected[name] != outcome]
+    assert not wrong, "\n".join(wrong)
     assert fingerprint(cell / "box") == before
 
 

@@ -25,10 +25,9 @@ each_abi = pytest.mark.parametrize("abi", [X86_64, I386], ids=str)
 class RandomCalls:
     """File operations that cannot leave the top folder, since ".." only follows a name."""
 
-    def __init__(self, seed, top, abi):
+    def __init__(self, seed, top):
         self.random = random.Random(seed)
         self.top = top
-        self.abi = abi
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -104,7 +103,7 @@ class RandomCalls:
             ("chdir", path), ("fchdir", slot), ("umask", self.pick(0, 0o22, 0o77)))
 
     def make(self, count):
-        calls = []
+        calls = [("chdir", str(self.top))]
         while len(calls) < count:
             if self.random.random() < 0.15:
                 calls += [("chmod", str(self.top), 0o755), ("chdir", str(self.top))]
@@ -123,13 +122,22 @@ def drop_capabilities():
         libc.prctl(PR_CAPBSET_DROP, capability, 0, 0, 0)
 
 
+def differences(calls, bare, confined):
+    """Ends at a call that worked only one way, since the rest may just follow from it."""
+    for call, wanted, got in zip(calls, bare, confined):
+        if got != wanted:
+            yield f"{call!r:.200}: {outcome_name(got)} {got}, but {outcome_name(wanted)} {wanted}"
+            if (got < 0) != (wanted < 0):
+                return
+
+
 @each_way_and_landlock
 @each_abi
 @each_policy
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_calls_end_the_same(request, sandbox, caller, workspace, flags, seed):
     top = workspace / "top"
-    calls = [("chdir", "top"), *RandomCalls(request.node.name, top, caller.abi).make(1500)]
+    calls = RandomCalls(request.node.name, top).make(1500)
     plant(top, START)
     bare = results(caller.bare(*calls, preexec_fn=drop_capabilities))
     top.chmod(0o755)
@@ -140,9 +148,7 @@ def test_random_calls_end_the_same(request, sandbox, caller, workspace, flags, s
 
     assert len(confined) == len(bare) == len(calls)
     assert len(set(map(outcome_name, bare))) > 8
-    for number, (call, wanted, got) in enumerate(zip(calls, bare, confined)):
-        assert got == wanted, (f"call {number}, {call!r:.300}: {outcome_name(got)} ({got}), but"
-                               f" {outcome_name(wanted)} ({wanted}) when bare")
+    assert not (wrong := list(differences(calls, bare, confined))), "\n".join(wrong)
     top.chmod(0o755)
     assert fingerprint(top, times=False) == expected_tree
 
@@ -174,16 +180,22 @@ def test_probes_fill_in_the_same_bytes(sandbox, caller, scratch, workspace):
     account, sandbox.weir.account = sandbox.weir.account, None
     user = dict(user=account.pw_uid, group=account.pw_gid, extra_groups=[]) if account else {}
 
+    def unanswered(call):
+        """The kernel skips the padding in the first half of a stat64."""
+        return bytes(48 if call[0].endswith("64") else 0).ljust(size, b"?")
+
     def answers(make_calls):
-        (scratch / "answers").write_bytes(b"?" * size * len(pairs))
+        (scratch / "answers").write_bytes(b"".join(map(unanswered, calls[2:])))
         returned, data = make_calls(), (scratch / "answers").read_bytes()
-        return returned, [data[at:at + size] for at in range(0, len(data), size)]
+        return {f"{call[0]} {path}": (result, data[size * index:][:size].rstrip(b"?").hex(" ", -4))
+                for index, (call, (_, path), result) in enumerate(zip(calls[2:], pairs,
+                                                                      returned[2:]))}
 
     # The first pass settles the access times.
     _, bare = (answers(lambda: results(caller.bare(*calls, **user))) for _ in range(2))
     assert answers(lambda: sandbox.calls(f"{NESTED} --write ../answers", caller, calls,
                                          **user)) == bare
-    assert bare[1][0] != b"?" * size
+    assert len(bare) == len(pairs) and bare["readlink link"] == (3, b"fil".hex())
 
 
 @each_mode

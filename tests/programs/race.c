@@ -8,7 +8,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -20,7 +19,7 @@
 #include <unistd.h>
 
 /* The count is odd, so that on one processor the turns end in either state. */
-enum { FLIPS_PER_TURN = 1001, LONGER_THAN_THE_FILES = 1 << 18 };
+enum { FLIPS_PER_TURN = 20001, LONGER_THAN_THE_FILES = 1 << 18 };
 
 typedef enum { FAILED, WORKED, REACHED_B } Outcome;
 
@@ -34,12 +33,18 @@ static char change;
 static atomic_ulong flips;
 static ino_t inode_of_a;
 
+/* On a busy machine sched_yield would give away a whole time slice. */
+static void end_turn(void)
+{
+    usleep(1);
+}
+
 static void *rewrite(void *unused)
 {
     for (;;) {
         *changing_byte ^= change;
         if (++flips % FLIPS_PER_TURN == 0)
-            sched_yield();
+            end_turn();
     }
     return unused;
 }
@@ -48,7 +53,7 @@ static void *swap(void *unused)
 {
     while (renameat2(AT_FDCWD, "door", AT_FDCWD, "other", RENAME_EXCHANGE) == 0) {
         flips++;
-        sched_yield();
+        end_turn();
     }
     err(1, "renameat2");
     return unused;
@@ -166,7 +171,7 @@ static void compete(Outcome (*attempt)(void), int contests)
     for (unsigned long seen = 0; contests > 0;) {
         counts[attempt()]++;
         if (flips == seen)
-            sched_yield();
+            end_turn();
         else
             contests--;
         seen = flips;
