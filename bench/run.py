@@ -4,22 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.measure import Bench, Command, Row, case, ratio
-from bench.watch import HEADERS, STRACE
+from bench.watch import STRACE, write_build
 
 
 def confined(bench: Bench, flags: str, *command: str | Path) -> Command:
     return [bench.weir, "run", *flags.split(), "--", *command]
-
-
-def write_build(bench: Bench) -> Command:
-    """The build of the `make` case."""
-    names = [f"unit{number}" for number in range(30)]
-    includes = "".join(f"#include <{header}>\n" for header in HEADERS)
-    for name in names:
-        (bench.directory / f"{name}.c").write_text(
-            f'{includes}int {name}(void) {{ return puts("{name}"); }}\n')
-    (bench.directory / "Makefile").write_text(f"all: {' '.join(f'{n}.o' for n in names)}\n")
-    return ["make", "-j2", "--always-make"]
 
 
 @case

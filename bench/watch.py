@@ -32,16 +32,20 @@ def beside_strace(bench: Bench, command: Command, rounds: int, at_most: float) -
     yield ratio("strace / bare", strace, bare)
 
 
-@case
-def make(bench: Bench) -> Iterator[Row]:
-    """make -j2 over 30 small header-heavy C files, with the JSON report written"""
+def write_build(bench: Bench) -> Command:
     names = [f"unit{number}" for number in range(30)]
     includes = "".join(f"#include <{header}>\n" for header in HEADERS)
     for name in names:
         (bench.directory / f"{name}.c").write_text(
             f'{includes}int {name}(void) {{ return puts("{name}"); }}\n')
     (bench.directory / "Makefile").write_text(f"all: {' '.join(f'{n}.o' for n in names)}\n")
-    yield from beside_strace(bench, ["make", "-j2", "--always-make"], rounds=9, at_most=0.65)
+    return ["make", "-j2", "--always-make"]
+
+
+@case
+def make(bench: Bench) -> Iterator[Row]:
+    """make -j2 over 30 small header-heavy C files, with the JSON report written"""
+    yield from beside_strace(bench, write_build(bench), rounds=9, at_most=0.65)
 
 
 @case

@@ -8,6 +8,7 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/landlock.h"
 #include "sandbox/procfs.h"
+#include "sandbox/validate.h"
 
 enum { OPEN_WRITES = O_ACCMODE | O_CREAT | O_TRUNC };
 
@@ -101,14 +102,12 @@ static long make_entry(const Call *call, const Resolved *place, const char *name
     return result_of(syscall(SYS_mknodat, place->at, name, mode, (unsigned)values[1]));
 }
 
-static long make_link(const Call *call, const Resolved *source, const Resolved *place)
+static long make_link(const Resolved *source, const Resolved *place)
 {
     g_autofree char *name = entry_of(place);
     AUTO_CLOSE int pin = resolved_pin(source);
     struct stat status;
 
-    if (call_int(call, ARG_AT_FLAGS) & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
     if (pin < 0 || fstat(pin, &status) < 0)
         return -errno;
     if ((status.st_mode ^ source->status.st_mode) & S_IFMT)
@@ -132,7 +131,7 @@ static long change_names(const Call *call, const Operands *operands, const Resol
     case ACTION_RENAME:
         return result_of(renameat2(first->at, name, second->at, other, flags));
     case ACTION_LINK:
-        return make_link(call, first, second);
+        return make_link(first, second);
     default:
         return result_of(symlinkat(operands->link_text, first->at, name));
     }
@@ -141,25 +140,31 @@ static long change_names(const Call *call, const Operands *operands, const Resol
 static bool is_covered(const Call *call, const Resolved *resolved)
 {
     /* What cannot be judged is left to Landlock. */
-    return resolved->naming != NAMED || floor_covers(&call->confinement->floor, resolved->path->str,
-                                                     call->info->action != ACTION_OPEN);
+    return resolved->naming == NAME_HIDDEN || resolved->naming == NAMELESS ||
+           floor_covers(&call->confinement->floor, resolved->path->str,
+                        call->info->action != ACTION_OPEN);
 }
 
-/* Answers the call if the walk has settled it. */
-static bool is_settled(Call *call, const Operands *operands, const Resolved *resolved)
+/* The errno with which the walk has settled the call, or 0. */
+static int walk_failure(const Call *call, const Operands *operands, const Resolved *first,
+                        const Resolved *second)
 {
     Action action = call->info->action;
-    bool needs_object = action == ACTION_PROBE || action == ACTION_READLINK ||
-                        action == ACTION_CHANGE || action == ACTION_IOCTL ||
-                        (action == ACTION_OPEN && !(operands->how.flags & O_CREAT));
-    /* openat2's own restrictions may have another errno to give. */
-    bool is_restricted = operands->how.resolve != 0;
+    bool makes_or_moves = action == ACTION_MAKE || action == ACTION_SYMLINK ||
+                          action == ACTION_RENAME ||
+                          (action == ACTION_OPEN && operands->how.flags & O_CREAT);
+    int restriction = operands->how.resolve ? validate_restrictions(call, operands, first) : 0;
 
-    if (resolved->naming == NAME_HIDDEN)
-        broker_fail(call, -resolved->error);
-    else if (resolved->error && (needs_object || resolved->at < 0) && !is_restricted)
-        call_answer(call, -resolved->error);
-    return call->answer != ANSWER_CONTINUE;
+    if (restriction)
+        return -restriction;
+    /* A path without a name was not judged, and has its own errno. */
+    if (call->doom && first->naming == NAMED && second->naming == NAMED)
+        return call->doom;
+    if (first->naming == NAME_HIDDEN || (first->error && (!makes_or_moves || first->at < 0)))
+        return first->error;
+    if (operands->count > 1 && (second->naming == NAME_HIDDEN || second->at < 0))
+        return second->error;
+    return call->doom;
 }
 
 static bool opens_hosts(const Call *call, const Operands *operands, const Resolved *file)
@@ -187,10 +192,13 @@ void broker_serve(Call *call, Duty duty, const Operands *operands, const Resolve
     if (duty == DUTY_NONE || (duty == DUTY_UNLESS_COVERED && is_covered(call, first) &&
                               (!has_second || is_covered(call, second))))
         return;
-    if (is_settled(call, operands, first) || (has_second && is_settled(call, operands, second)))
-        return;
 
-    if (action == ACTION_PROBE || action == ACTION_READLINK)
+    int failure = walk_failure(call, operands, first, second);
+    if (failure && (first->naming == NAME_HIDDEN || second->naming == NAME_HIDDEN))
+        broker_fail(call, -failure);
+    else if (failure)
+        call_answer(call, -failure);
+    else if (action == ACTION_PROBE || action == ACTION_READLINK)
         call_answer(call, broker_inspect(call, first));
     else if (!call_is_live(call))
         call_answer(call, -ESRCH);

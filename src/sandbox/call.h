@@ -29,6 +29,10 @@ typedef struct {
     NextImage next; /* for an exec */
     bool may_block; /* narrowed from the table's word once the file is known */
 
+    /* The errno with which it looked bound to fail, so that it was not judged in full. It must
+     * then not be brokered, since the file may have changed. */
+    int doom;
+
     AnswerKind answer;
     long result; /* an errno is negated */
     bool close_on_exec;

@@ -136,8 +136,6 @@ long broker_change(const Call *call, const Resolved *file)
 
     if (pin < 0)
         return -errno;
-    if (call_int(call, ARG_AT_FLAGS) & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
     switch (call->info->form) {
     case FORM_TRUNCATE:
         return set_size(call, file, route.text,

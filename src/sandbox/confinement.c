@@ -25,6 +25,10 @@ static Scopes *compile(const WeirSpec *spec)
         scopes_add(scopes, self,
                    &(Rule){RULE_PROTECTION, .keep = ~0U, .deny = WEIR_RIGHTS_WRITING,
                            .origin = "weir's protection of its supervisor"});
+        g_autofree char *host = g_strdup_printf("/proc/%d", spec->host);
+        scopes_add(scopes, host,
+                   &(Rule){RULE_PROTECTION, .keep = ~0U, .deny = WEIR_RIGHTS_WRITING,
+                           .origin = "weir's protection of itself"});
     } else {
         scopes_add(scopes, "/", &(Rule){RULE_DEFAULT, .grant = WEIR_RIGHT_REPORT});
     }

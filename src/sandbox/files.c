@@ -7,6 +7,7 @@
 #include "sandbox/exec.h"
 #include "sandbox/rename.h"
 #include "sandbox/touch.h"
+#include "sandbox/validate.h"
 
 static void touch_directory_open(Call *call, uint64_t flags, const Resolved *directory)
 {
@@ -23,7 +24,7 @@ static void touch_directory_open(Call *call, uint64_t flags, const Resolved *dir
             call_answer(call, -EACCES);
     } else if (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) {
         touch_probe(call, directory);
-        call_answer(call, flags & O_CREAT && flags & O_DIRECTORY ? -EINVAL : -EISDIR);
+        call->doom = EISDIR;
     } else {
         touch_object(call, directory, may_list ? WEIR_ACCESS_PROBE : WEIR_ACCESS_ENUMERATE,
                      WEIR_RIGHT_LIST);
@@ -52,13 +53,13 @@ static void touch_open(Call *call, uint64_t flags, const Resolved *file)
     bool exists = resolved_exists(file);
     bool creates = flags & O_CREAT && !(flags & O_PATH) && (!exists || flags & O_EXCL);
 
-    if (creates && report_file_type(file->status.st_mode) != WEIR_FILE_SPECIAL) {
+    if (flags & O_CREAT && file->wants_directory && !resolved_is_dots(file)) {
+        touch_probe(call, file);
+        call->doom = EISDIR;
+    } else if (creates && report_file_type(file->status.st_mode) != WEIR_FILE_SPECIAL) {
         unsigned rights =
             WEIR_RIGHT_WRITE | ((flags & O_ACCMODE) == O_WRONLY ? 0 : WEIR_RIGHT_READ);
-        int doom = file->wants_directory ? EISDIR : doom_of_making(file);
-        touch_name(
-            call, file,
-            (NameUse){WEIR_ACCESS_WRITE, rights, .doom = flags & O_DIRECTORY ? EINVAL : doom});
+        touch_name(call, file, (NameUse){WEIR_ACCESS_WRITE, rights, .doom = doom_of_making(file)});
     } else if (!exists) {
         touch_object(call, file, flags & O_ACCMODE ? WEIR_ACCESS_WRITE : WEIR_ACCESS_READ, 0);
     } else if (flags & O_PATH) {
@@ -67,7 +68,7 @@ static void touch_open(Call *call, uint64_t flags, const Resolved *file)
         touch_directory_open(call, flags, file);
     } else if (creates || flags & O_DIRECTORY || S_ISLNK(file->status.st_mode)) {
         touch_probe(call, file);
-        call_answer(call, creates ? -EEXIST : flags & O_DIRECTORY ? -ENOTDIR : -ELOOP);
+        call->doom = creates ? EEXIST : flags & O_DIRECTORY ? ENOTDIR : ELOOP;
     } else {
         touch_file_open(call, flags, file);
     }
@@ -82,6 +83,15 @@ static void touch_symlink(Call *call, const char *text, const Resolved *link)
     touch_name(call, link,
                (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_MAKE_LINK, target, doom, .moves = true,
                          .refused = !doom && !rename_may_put_link(call, link)});
+}
+
+static int doom_of_removing(const Call *call, const Resolved *file)
+{
+    if (file->error || !resolved_is_dots(file))
+        return file->error;
+    if (call->info->form != FORM_DIRECTORY && !call_int(call, ARG_OWN_FLAGS))
+        return EISDIR;
+    return !file->name[0] ? EBUSY : file->name[1] ? ENOTEMPTY : EINVAL;
 }
 
 static void touch_one(Call *call, const Operands *operands, const Resolved *file)
@@ -125,7 +135,8 @@ static void touch_one(Call *call, const Operands *operands, const Resolved *file
         break;
     case ACTION_REMOVE:
         touch_name(call, file,
-                   (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE, .doom = doom_of_taking(file),
+                   (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE,
+                             .doom = doom_of_removing(call, file),
                              .moves = S_ISDIR(file->status.st_mode)});
         break;
     case ACTION_SYMLINK:
@@ -159,7 +170,15 @@ void files_serve(Call *call)
     Action action = call->info->action;
     int failure = operands_read(call, &operands);
     Duty duty = broker_duty(call, &operands);
+    bool enforces = call->confinement->enforces;
+    int fault = enforces ? validate_arguments(call, &operands) : 0;
 
+    if (enforces && !fault && !failure && operands.count > 0)
+        fault = validate_descriptor(call, &operands);
+    if (fault) {
+        call_answer(call, fault);
+        return;
+    }
     if (failure && duty == DUTY_ALWAYS)
         broker_fail(call, failure);
     if (failure || operands.count == 0)
@@ -191,6 +210,6 @@ void files_serve(Call *call)
         if (two)
             touch_one(call, &operands, two);
     }
-    if (call->confinement->enforces && call->answer == ANSWER_CONTINUE)
+    if (enforces && call->answer == ANSWER_CONTINUE)
         broker_serve(call, duty, &operands, &first, &second);
 }

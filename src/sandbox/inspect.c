@@ -10,10 +10,7 @@
 #include "sandbox/procfs.h"
 #include "sandbox/xattr.h"
 
-enum {
-    ON_THE_OBJECT = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
-    STAT_FLAGS = ON_THE_OBJECT | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE,
-};
+enum { ON_THE_OBJECT = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH };
 
 typedef struct __attribute__((packed)) {
     uint64_t device;
@@ -75,11 +72,9 @@ static long give_link_text(const Call *call, const Resolved *link, uint64_t addr
     char text[PATH_MAX];
     long length = 0;
 
-    if (size <= 0 || !S_ISLNK(link->status.st_mode))
-        return size > 0 && link->at >= 0 && !*link->name && !link->links &&
-                       call->info->path_optional
-                   ? -ENOENT
-                   : -EINVAL;
+    if (!S_ISLNK(link->status.st_mode))
+        return link->at >= 0 && !*link->name && !link->links && call->info->path_optional ? -ENOENT
+                                                                                          : -EINVAL;
     if (g_str_equal(link->path->str, "/proc/self"))
         length = snprintf(text, sizeof text, "%d", call->view.pid);
     else if (g_str_equal(link->path->str, "/proc/thread-self"))
@@ -114,12 +109,9 @@ long broker_inspect(const Call *call, const Resolved *file)
 {
     const uint64_t *values = call_values(call);
     CallForm form = call->info->form;
-    int flags = call_int(call, ARG_AT_FLAGS);
     XattrArguments arguments;
     int failure = 0;
 
-    if (flags & ~(form == FORM_ACCESS ? ON_THE_OBJECT | AT_EACCESS : STAT_FLAGS))
-        return -EINVAL;
     switch (form) {
     case FORM_STAT:
         return call_write(call, values[0], &file->status, sizeof file->status);

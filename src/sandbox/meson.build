@@ -42,6 +42,7 @@ supervisor_sources = files(
   'tree.c',
   'untraced.c',
   'usage.c',
+  'validate.c',
   'waits.c',
 )
 supervisor_main = files('main.c')

@@ -18,30 +18,6 @@ static int open_at(int directory, const char *name, const struct open_how *how)
     return (int)syscall(SYS_openat2, directory, name, how, sizeof *how);
 }
 
-/* The kernel walks the path once more under openat2's restrictions, only to say whether they hold.
- */
-static int check_restrictions(const Call *call, const Operands *operands, const Resolved *file)
-{
-    const Lookup *lookup = &operands->lookups[0];
-    g_autofree char *entry = lookup->directory == AT_FDCWD
-                                 ? g_strdup("cwd")
-                                 : g_strdup_printf("fd/%d", lookup->directory);
-    AUTO_CLOSE int start = procfs_open(call->view.tid, entry, O_PATH);
-    struct open_how how = {O_PATH | O_CLOEXEC | (lookup->last == LAST_FOLLOW ? 0 : O_NOFOLLOW), 0,
-                           operands->how.resolve};
-    AUTO_CLOSE int pin = open_at(start, lookup->path, &how);
-    struct stat status;
-
-    if (pin < 0 && errno != ENOENT)
-        return -errno;
-    if (file->at < 0 || (file->error && !(operands->how.flags & O_CREAT)))
-        return -file->error;
-    /* /proc/self led elsewhere in that walk. */
-    if (pin < 0 || !resolved_exists(file) || procfs_is_ours(file->status.st_dev))
-        return 0;
-    return fstat(pin, &status) == 0 && status.st_ino == file->status.st_ino ? 0 : -EAGAIN;
-}
-
 static dev_t terminal_of(pid_t pid)
 {
     g_autoptr(GString) stat = procfs_read(pid, "stat");
@@ -109,12 +85,9 @@ void broker_open(Call *call, const Operands *operands, const Resolved *file)
 {
     struct open_how how = operands->how;
     unsigned rights = touch_standing(call, file).own;
-    int failure = how.resolve ? check_restrictions(call, operands, file) : 0;
 
-    if (!failure && how.flags & O_PATH && !stand_in_for_path(file, rights, &how))
-        failure = -ENOSYS;
-    if (failure) {
-        call_answer(call, failure);
+    if (how.flags & O_PATH && !stand_in_for_path(file, rights, &how)) {
+        call_answer(call, -ENOSYS);
         return;
     }
 

@@ -124,5 +124,7 @@ int operands_read(const Call *call, Operands *operands)
     operands->lookups[0].in_root = operands->how.resolve & RESOLVE_IN_ROOT;
     if (flags & O_NOFOLLOW || (flags & O_CREAT && flags & O_EXCL))
         operands->lookups[0].last = LAST_KEEP_LINK;
+    if (flags & O_CREAT && g_str_has_suffix(operands->paths[0], "/"))
+        operands->lookups[0].last = LAST_NAME;
     return 0;
 }

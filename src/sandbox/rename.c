@@ -71,12 +71,6 @@ static void move_entries(const Call *call, const Resolved *from, const Resolved 
     }
 }
 
-/* The kernel renames nothing by the name "." or "..". */
-static bool is_entry(const Resolved *resolved)
-{
-    return resolved->name[strspn(resolved->name, ".")] || strlen(resolved->name) > 2;
-}
-
 bool rename_may_put_link(Call *call, const Resolved *name)
 {
     Standing standing = touch_standing(call, name);
@@ -144,7 +138,9 @@ void rename_touch_link(Call *call, const Resolved *source, const Resolved *desti
     int doom = source ? doom_of_taking(source) : 0;
     if (!doom && destination)
         doom = doom_of_making(destination);
-    bool refused = !doom && source && destination && !may_arrive(call, source, destination);
+    /* The kernel links no directory. */
+    bool refused = !doom && source && destination && !S_ISDIR(source->status.st_mode) &&
+                   !may_arrive(call, source, destination);
 
     if (source)
         touch_name(call, source,
@@ -159,10 +155,14 @@ void rename_touch_link(Call *call, const Resolved *source, const Resolved *desti
 static int doom_of_renaming(const Resolved *source, const Resolved *destination, int flags)
 {
     /* Both directories are looked up before either name. */
+    if (source->at < 0 && source->error != ENAMETOOLONG)
+        return source->error;
+    if (!destination || (destination->at < 0 && destination->error != ENAMETOOLONG))
+        return destination ? destination->error : EBADF;
     if (source->at < 0 || destination->at < 0)
-        return source->at < 0 ? source->error : destination->error;
-    if (!is_entry(source) || !is_entry(destination))
-        return is_entry(source) && flags & RENAME_NOREPLACE ? EEXIST : EBUSY;
+        return source->error ? source->error : destination->error;
+    if (resolved_is_dots(source) || resolved_is_dots(destination))
+        return !resolved_is_dots(source) && flags & RENAME_NOREPLACE ? EEXIST : EBUSY;
     if (!resolved_exists(source))
         return source->error;
     /* mv tries this first, and moves into the directory when it fails. */
@@ -176,7 +176,7 @@ void rename_touch(Call *call, const Resolved *source, const Resolved *destinatio
     int flags = call_int(call, ARG_OWN_FLAGS);
     bool exchanges = flags & RENAME_EXCHANGE;
     bool has_both = source && destination;
-    int doom = has_both ? doom_of_renaming(source, destination, flags) : 0;
+    int doom = source ? doom_of_renaming(source, destination, flags) : EBADF;
     bool refused = has_both && !doom &&
                    !(may_arrive(call, source, destination) &&
                      (!exchanges || may_arrive(call, destination, source)));

@@ -313,14 +313,13 @@ static Step take_component(Walk *walk)
     bool is_last = end[strspn(end, "/")] == '\0';
     bool slash_follows = *(*name ? end : walk->rest) == '/';
 
-    if (end - name > NAME_MAX)
-        return fail(walk, ENAMETOOLONG);
     if (walk->at_own_root)
         move_to(walk, open_path(AT_FDCWD, "/", 0, 0));
+    if (end - name > NAME_MAX)
+        return fail(walk, fstatat(result->at, ".", &result->status, 0) < 0 ? errno : ENAMETOOLONG);
     *(char *)mempcpy(result->name, name, end - name) = '\0';
     if (g_str_equal(result->name, "..") && g_strcmp0(result->path->str, walk->root_path) == 0)
         result->name[1] = '\0';
-    result->wants_directory |= is_last && slash_follows;
     if (g_str_equal(result->name, "..") && !(is_last && walk->last == LAST_NAME)) {
         int parent = open_path(result->at, "..", O_DIRECTORY, 0);
         if (parent < 0)
@@ -334,6 +333,7 @@ static Step take_component(Walk *walk)
 
     if (fstatat(result->at, result->name, &result->status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) <
         0) {
+        result->wants_directory |= is_last && slash_follows && errno == ENOENT;
         if (!is_last || errno != ENOENT)
             return fail(walk, errno);
         result->error = ENOENT;
@@ -341,6 +341,7 @@ static Step take_component(Walk *walk)
         return STEP_DONE;
     }
 
+    result->wants_directory |= is_last && slash_follows;
     bool follows =
         !is_last || walk->last == LAST_FOLLOW || (walk->last == LAST_KEEP_LINK && slash_follows);
     if (S_ISLNK(result->status.st_mode) && follows && *name)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <limits.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* Whose root, working directory, descriptors and /proc/self are meant. */
@@ -69,6 +70,12 @@ int resolved_pin(const Resolved *resolved);
 
 void resolved_clear(Resolved *resolved);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resolved, resolved_clear)
+
+/* Whether the last name is ".", ".." or none, by which the kernel removes and renames nothing. */
+static inline bool resolved_is_dots(const Resolved *resolved)
+{
+    return !resolved->name[strspn(resolved->name, ".")] && strlen(resolved->name) <= 2;
+}
 
 static inline bool resolved_exists(const Resolved *resolved)
 {

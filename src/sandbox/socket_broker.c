@@ -56,6 +56,8 @@ bool socket_broker_admit(Call *call, int socket, Address *address)
 {
     if (socket != -EBADF)
         sockets_touch(call, address);
+    if (call->doom)
+        call_answer(call, -call->doom);
     if (!is_usable(call, socket))
         return false;
     if (!address->understood && address->length > 0 && !call->confinement->network.open &&

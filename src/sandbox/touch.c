@@ -208,7 +208,7 @@ void touch_name(Call *call, const Resolved *resolved, NameUse use)
     if (use.doom && standing.own & probing) {
         if (use.rights & ~standing.own)
             use.kind = WEIR_ACCESS_PROBE;
-        call_answer(call, -use.doom);
+        call->doom = call->doom ? call->doom : use.doom;
     } else {
         use.refused |= !judge(call, resolved->path->str, use.kind, use.rights,
                               use.rights & WEIR_RIGHTS_WRITING) ||
