@@ -90,3 +90,9 @@ def test_unix_peer_sees_the_new_user(sandbox, workspace):
         with public.accept()[0] as peer:
             credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
     assert struct.unpack("iII", credentials)[1:] == (USER, GROUP)
+
+
+def test_process_that_gives_up_root_keeps_its_own_proc_entries(sandbox):
+    sandbox.expect("--write . --deny secret", dict.fromkeys([
+        "os.setgid(65534), os.setuid(65534)", "os.listdir('/proc/self/fd')",
+        "read('/proc/self/maps')", "os.readlink('/proc/self/exe')", "os.stat('/dev/fd/1')"], OK))

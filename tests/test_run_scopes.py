@@ -138,3 +138,56 @@ def test_thousands_of_rules(sandbox, workspace):
     denies = " ".join(f"--deny denied-{number}" for number in range(2000))
     sandbox.expect(f"--write . {denies}", {"read('denied-1999')": EACCES,
                                            "write('denied-0')": EACCES, "read('denied-2000')": OK})
+
+
+@pytest.mark.parametrize("flag", ["--read", "--write", "--connect"])
+def test_grant_through_a_link_that_a_run_could_have_planted_is_refused(weir, workspace, flag):
+    plant(workspace, {"../private/key": "text", "cache": "->../private"})
+    result = weir.run("run", "--write", ".", flag, "./cache", "true")
+    assert result.status == 125 and "planted" in result.complaint()
+    assert weir.run("run", flag, "./cache", "true").status == 0
+
+
+def test_rule_on_proc_self_is_refused(weir):
+    result = weir.run("run", "--deny", "/proc/self/environ", "true")
+    assert result.status == 125 and "/proc/self" in result.complaint()
+
+
+def test_links_on_the_way_to_a_grant_may_be_crossed(weir):
+    grants = [word for path in ["/usr", "/etc", "/lib", "/lib64"] for word in ("--read", path)]
+    assert weir.run("run", "--no-defaults", *grants, "/usr/bin/true").status == 0
+
+
+@each_way
+def test_climbing_out_of_a_denied_folder_tells_nothing(sandbox, workspace):
+    plant(workspace, {"secret/there/": "", "open/there/": "", "file": ""})
+    sandbox.expect("--deny secret", {"os.stat('open/there/../../file')": OK,
+                                     "os.stat('secret/there/../../file')": EACCES,
+                                     "os.stat('secret/absent/../../file')": EACCES})
+
+
+@each_way
+def test_scope_stays_writable_when_its_parent_is_made_anew(sandbox, workspace):
+    plant(workspace, {"a/b/": ""})
+    sandbox.shell("--write . --deny secret --write a/b", "mv a z; mkdir -p a/b; echo text >a/b/new")
+    assert (workspace / "a/b/new").read_text() == "text\n"
+
+
+@each_way
+def test_message_queues_are_refused(sandbox):
+    sandbox.expect("", {"call(241, b'weir-absent')": EACCES})
+    sandbox.expect("--allow-all", {"call(241, b'weir-absent')": "ENOENT"})
+
+
+def test_open_for_reading_and_writing_suggests_the_flag_that_works(weir, scratch):
+    assert f"--write {scratch / 'place'}" in weir.run(
+        "run", "sh", "-c", ": <>../place/new", preexec_fn=(scratch / "place").mkdir).stderr
+
+
+def test_broker_follows_no_link_that_the_kernel_would_not(sandbox, workspace):
+    plant(workspace, {"mount/": ""})
+    prefix = [*sandbox.namespaces("--mount"), "sh", "-ec",
+              "mount -t tmpfs -o nosymfollow none mount; : >mount/file; ln -s file mount/link;"
+              '"$@"', "sh"]
+    sandbox.expect("--write . --deny secret",
+                   {"read('mount/file')": OK, "read('mount/link')": "ELOOP"}, prefix=prefix)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "policy/canonical.h"
+#include "report/error.h"
 
 enum { READ_FILE = WEIR_RIGHT_READ, USE_DEVICE = WEIR_RIGHT_READ | RIGHT_WRITE_CONTENT };
 
@@ -177,7 +178,8 @@ void rights_add_rule(Scopes *scopes, const Rule *rule)
     g_autofree char *own_name = g_build_filename(parent, basename(rule->path), NULL);
     unsigned taken = rule->deny | (~rule->keep & ~rule->grant);
     for (guint i = 0; i < links->len; i++) {
-        Rule guard = {RULE_PATH, .keep = ~0U, .origin = rule->origin};
+        Rule guard = {rule->kind == RULE_PROTECTION ? RULE_PROTECTION : RULE_PATH, .keep = ~0U,
+                      .grant = rule->grant & WEIR_RIGHTS_PROBING, .origin = rule->origin};
         guard.deny =
             taken &
             (g_str_equal(links->pdata[i], own_name) && rule->deny ? ~0U : WEIR_RIGHTS_WRITING);
@@ -200,6 +202,54 @@ Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surrounding
     for (guint i = 0; i < policy->rules->len; i++)
         rights_add_rule(scopes, policy->rules->pdata[i]);
     return scopes;
+}
+
+static bool check_links(const Scopes *scopes, const char *spelled, unsigned grant,
+                        const char *origin, WeirError **error)
+{
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *path = canonical_path(spelled, links);
+
+    for (guint i = 0; i < links->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(links->pdata[i]);
+        g_autofree char *above = g_path_get_dirname(path);
+        if (!(scopes_look_up(scopes, folder).handed_down & WEIR_RIGHT_MAKE_LINK) ||
+            !(grant & ~scopes_look_up(scopes, above).handed_down))
+            continue;
+
+        g_autofree char *link = weir_printable(links->pdata[i]);
+        g_autofree char *target = weir_printable(path);
+        return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0,
+                         "%s: %s is a link in a writable folder, which an earlier run could have "
+                         "planted; if %s is meant, name that",
+                         origin, link, target);
+    }
+    return true;
+}
+
+bool rights_check(const Scopes *scopes, const WeirPolicy *policy, WeirError **error)
+{
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        bool is_own = canonical_is_within(rule->path, "/proc/self") ||
+                      canonical_is_within(rule->path, "/proc/thread-self");
+        bool adds_nothing = rule->kind == RULE_READ_ONLY && policy->use_defaults;
+        if (is_own && !adds_nothing && rule->kind != RULE_PROTECTION && !strstr(rule->path, "/fd/"))
+            return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0,
+                             "%s: /proc/self is a different folder for each process, so no rule "
+                             "can name it; name /proc",
+                             rule->origin);
+        if (rule->grant & WEIR_RIGHTS_ALL && !is_own && !canonical_is_within(rule->path, "/dev") &&
+            !check_links(scopes, rule->path, rule->grant & WEIR_RIGHTS_ALL, rule->origin, error))
+            return false;
+    }
+    for (guint i = 0; !policy->open_network && i < policy->connect->len; i++) {
+        const char *address = policy->connect->pdata[i];
+        g_autofree char *origin = *address == '/' ? policy_spell_flag("--connect", address) : NULL;
+        if (origin && !check_links(scopes, address, ~0U, origin, error))
+            return false;
+    }
+    return true;
 }
 
 unsigned weir_policy_rights(const WeirPolicy *policy, const char *path)

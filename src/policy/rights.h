@@ -20,6 +20,11 @@ void rights_add_rule(Scopes *scopes, const Rule *rule);
 /* The user's homes, canonical. */
 GStrv rights_find_homes(char **environment);
 
+/* Refuses a grant that leads through a link which the tree itself can change: an earlier run could
+ * have planted it. Also refuses a rule that /proc/self would make a dead letter. scopes is sealed.
+ */
+bool rights_check(const Scopes *scopes, const WeirPolicy *policy, WeirError **error);
+
 /* Whether a canonical path is the user's home, or above it. */
 bool rights_holds_home(const char *path, char **environment);
 

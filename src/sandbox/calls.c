@@ -210,6 +210,8 @@ const CallInfo call_table[] = {
     CALL(shmat, 30, 397, SHARED_MEMORY, ""),
     CALL(shmctl, 31, 396, SHARED_MEMORY, ""),
     CALL(ipc, NONE, 117, SHARED_MEMORY, ""),
+    CALL(mq_open, 240, 277, QUEUE, ""),
+    CALL(mq_unlink, 241, 278, QUEUE, ""),
     CALL(process_vm_readv, 310, 347, PEEK, "P"),
     CALL(process_vm_writev, 311, 348, PEEK, "P"),
 };

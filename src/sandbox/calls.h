@@ -59,6 +59,7 @@ typedef enum {
     ACTION_PRIORITY,
     ACTION_SHARED_MEMORY,
     ACTION_PEEK,
+    ACTION_QUEUE,
 } Action;
 
 /* For the broker: what the arguments after the path are. */

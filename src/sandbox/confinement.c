@@ -82,7 +82,8 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
     };
     if (!spec->policy)
         return true;
-    if (!network_init(&confinement->network, spec->policy, error) ||
+    if ((confinement->enforces && !rights_check(confinement->scopes, spec->policy, error)) ||
+        !network_init(&confinement->network, spec->policy, error) ||
         (confinement->enforces && !prepare_to_enforce(confinement, spec, error)))
         return false;
     traps_choose(confinement);

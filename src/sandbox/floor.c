@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "policy/canonical.h"
 #include "report/error.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/landlock.h"
@@ -64,10 +65,14 @@ bool floor_pins(const Floor *floor, const char *path)
 
 void floor_forget(Floor *floor, const char *path)
 {
-    Top *top = g_hash_table_lookup(floor->tops, path);
+    GHashTableIter each;
+    const char *place = NULL;
 
-    if (top)
-        top->gone = true;
+    g_hash_table_iter_init(&each, floor->tops);
+    for (Top *top; g_hash_table_iter_next(&each, (void **)&place, (void **)&top);) {
+        if (canonical_is_within(place, path))
+            top->gone = true;
+    }
 }
 
 static unsigned granted_at(const Builder *builder, const char *path)

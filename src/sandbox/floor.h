@@ -29,7 +29,7 @@ bool floor_covers(const Floor *floor, const char *path, bool for_name);
  */
 bool floor_pins(const Floor *floor, const char *path);
 
-/* The path is about to be removed or renamed. */
+/* The path has been removed or renamed, with all below it. */
 void floor_forget(Floor *floor, const char *path);
 
 /* Whether rules below a path make a difference, so that moving it would carry files past them. */

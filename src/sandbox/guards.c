@@ -282,6 +282,13 @@ void guards_serve(Tree *tree, Call *call)
     case ACTION_SHARED_MEMORY:
         guard_shared_memory(tree, call);
         break;
+    case ACTION_QUEUE:
+        call_refuse(call, EACCES,
+                    (WeirRefusal){.action = "call",
+                                  .target = call->info->name,
+                                  .rule = "message queues are shared with other processes",
+                                  .remedy = "--allow-all"});
+        break;
     case ACTION_PEEK:
         if (call_int(call, ARG_PROCESS) != call->view.pid)
             call_forbid(call, EPERM, NULL, "it could read a denied program before weir checks it");

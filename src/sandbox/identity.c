@@ -127,7 +127,9 @@ bool identity_borrow(pid_t tid, bool real_ids)
 
 void identity_return(void)
 {
-    identity_raise();
+    if (is_borrowed)
+        set_capabilities(permitted, permitted);
+    is_borrowed = false;
 }
 
 bool identity_raise(void)
@@ -135,7 +137,9 @@ bool identity_raise(void)
     if (!is_borrowed)
         return false;
     is_borrowed = false;
-    set_capabilities(permitted, permitted);
+    set_capabilities(CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(DAC_OVERRIDE) |
+                         CAPABILITY(SYS_PTRACE) | CAPABILITY(SYS_RESOURCE) | CAPABILITY(IPC_OWNER),
+                     permitted);
     return true;
 }
 

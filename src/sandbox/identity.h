@@ -28,5 +28,7 @@ bool identity_raise(void);
 void identity_lower(const bool *raised);
 
 /* For reaching the caller's own memory and /proc entries, which it needs no privilege for. */
-#define WITH_OWN_PRIVILEGES                                                                        \
-    G_GNUC_UNUSED __attribute__((cleanup(identity_lower))) bool raised = identity_raise()
+#define WITH_OWN_PRIVILEGES_IF(condition)                                                          \
+    G_GNUC_UNUSED __attribute__((cleanup(identity_lower))) bool raised =                           \
+        (condition) && identity_raise()
+#define WITH_OWN_PRIVILEGES WITH_OWN_PRIVILEGES_IF(true)

@@ -7,6 +7,7 @@
 
 #include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/identity.h"
 #include "sandbox/procfs.h"
 #include "sandbox/xattr.h"
 
@@ -69,6 +70,7 @@ static long give_statx(const Call *call, const Resolved *file, unsigned mask, ui
 
 static long give_link_text(const Call *call, const Resolved *link, uint64_t address, int size)
 {
+    WITH_OWN_PRIVILEGES_IF(view_owns(&call->view, link->path->str));
     char text[PATH_MAX];
     long length = 0;
 

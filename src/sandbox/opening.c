@@ -7,6 +7,7 @@
 
 #include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/identity.h"
 #include "sandbox/procfs.h"
 #include "sandbox/touch.h"
 #include "sandbox/waits.h"
@@ -52,6 +53,8 @@ static int open_pinned(const Resolved *file, struct open_how how)
 
 static int open_file(Call *call, const Resolved *file, struct open_how how)
 {
+    WITH_OWN_PRIVILEGES_IF(!(how.flags & (O_ACCMODE | O_TRUNC)) &&
+                           view_owns(&call->view, file->path->str));
     mode_t type = file->status.st_mode & S_IFMT;
 
     if (type == S_IFCHR && file->status.st_rdev == makedev(TTY_MAJOR, 0))

@@ -8,6 +8,7 @@
 
 #include "sandbox/procfs.h"
 #include "sandbox/servers.h"
+#include "sandbox/socket_broker.h"
 #include "sandbox/waits.h"
 
 enum {
@@ -52,7 +53,7 @@ static uint64_t proportional_bytes(const Process *process, pid_t tid)
 
 static uint64_t measure(const Tree *tree, bool exactly)
 {
-    uint64_t total = 0;
+    uint64_t total = socket_broker_held_bytes();
 
     for (const GList *each = tree->processes.head; each; each = each->next) {
         const Process *process = each->data;

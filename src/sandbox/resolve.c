@@ -4,12 +4,14 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "sandbox/descriptor.h"
+#include "sandbox/identity.h"
 #include "sandbox/procfs.h"
 
 enum { MOST_LINKS = 40, PROC_ROOT_INODE = 1, USUAL_PATH_BYTES = 127 };
@@ -44,6 +46,13 @@ bool resolve_is_supported(void)
     return root >= 0;
 }
 
+static void note_path(GPtrArray **list, const GString *path)
+{
+    if (!*list)
+        *list = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(*list, g_strdup(path->str));
+}
+
 /* Appends components as text, taking ".." to be the parent. */
 static void append_components(Walk *walk, const char *text, const char *end)
 {
@@ -54,6 +63,8 @@ static void append_components(Walk *walk, const char *text, const char *end)
         size_t length = slash - text;
 
         if (length == 2 && memcmp(text, "..", 2) == 0) {
+            if (walk->view->wary)
+                note_path(&walk->result->climbed, path);
             const char *parent_end = strrchr(path->str, '/');
             if (parent_end && g_strcmp0(path->str, walk->root_path) != 0)
                 g_string_truncate(path, MAX(parent_end - path->str, 1));
@@ -174,13 +185,12 @@ static const char *last_component(const char *path)
 /* Moves to a directory that the text from rest to end led to. */
 static void descend_to(Walk *walk, int fd, const char *end, bool climbed)
 {
+    append_components(walk, walk->rest, end);
     /* Where ".." led depends on where its directory was at that moment; only the kernel knows. */
-    if (climbed && walk->view->wary) {
+    if (climbed && walk->view->wary)
         jump_to(walk, fd);
-    } else {
+    else
         move_to(walk, fd);
-        append_components(walk, walk->rest, end);
-    }
     walk->rest = end;
 }
 
@@ -255,16 +265,23 @@ static bool is_magic(const Resolved *link)
     return fd < 0 && (errno == ELOOP || errno == EACCES);
 }
 
+/* A nosymfollow mount gives ELOOP, and fs.protected_symlinks gives EACCES for a last link. */
+static bool kernel_would_follow(const Walk *walk)
+{
+    AUTO_CLOSE int fd = open_path(walk->result->at, walk->result->name, 0, 0);
+    bool is_last = !walk->rest[strspn(walk->rest, "/")];
+
+    return fd >= 0 || (errno != ELOOP && (errno != EACCES || !is_last));
+}
+
 /* The result's path is the link's own, and the rest starts after it. */
 static Step cross_link(Walk *walk)
 {
     Resolved *result = walk->result;
 
-    if (!result->links)
-        result->links = g_ptr_array_new_with_free_func(g_free);
-    if (result->links->len == MOST_LINKS)
+    if (result->links && result->links->len == MOST_LINKS)
         return fail(walk, ELOOP);
-    g_ptr_array_add(result->links, g_strdup(result->path->str));
+    note_path(&result->links, result->path);
 
     char text[PATH_MAX] = "";
     struct stat directory;
@@ -282,6 +299,8 @@ static Step cross_link(Walk *walk)
     }
     if (!text[0] && readlinkat(result->at, result->name, text, sizeof text - 1) <= 0)
         return fail(walk, ENOENT);
+    if (walk->view->wary && !kernel_would_follow(walk))
+        return fail(walk, errno);
 
     char *expanded = g_strconcat(text, walk->rest, NULL);
     g_free(walk->expanded);
@@ -305,8 +324,17 @@ static Step arrive(Walk *walk, bool wants_directory)
     return STEP_DONE;
 }
 
+bool view_owns(const View *view, const char *path)
+{
+    char *end = NULL;
+
+    return g_str_has_prefix(path, "/proc/") &&
+           strtol(path + strlen("/proc/"), &end, 10) == view->pid && (!*end || *end == '/');
+}
+
 static Step take_component(Walk *walk)
 {
+    WITH_OWN_PRIVILEGES_IF(view_owns(walk->view, walk->result->path->str));
     Resolved *result = walk->result;
     const char *name = walk->rest + strspn(walk->rest, "/");
     const char *end = strchrnul(name, '/');
@@ -439,6 +467,7 @@ void resolved_clear(Resolved *resolved)
     if (resolved->path)
         g_string_free(g_steal_pointer(&resolved->path), true);
     g_clear_pointer(&resolved->links, g_ptr_array_unref);
+    g_clear_pointer(&resolved->climbed, g_ptr_array_unref);
     close_fd(&resolved->at);
     resolved->naming = NAMED;
     resolved->error = 0;

@@ -44,6 +44,7 @@ typedef struct {
     Naming naming;
     GString *path;        /* canonical; past the point where the walk failed, tidied as text */
     GPtrArray *links;     /* the canonical path of each link crossed; NULL if there are none */
+    GPtrArray *climbed;   /* in a wary view, each directory that a ".." left; or NULL */
     int error;            /* why there is nothing at the path, as an errno, or 0 */
     bool cut_short;       /* the walk failed before a "..", where the path may stop */
     bool wants_directory; /* a slash came last */
@@ -62,6 +63,9 @@ typedef struct {
 
 /* Leaves errno set if not. */
 bool resolve_is_supported(void);
+
+/* The kernel opens these to a task even when it is not dumpable, as after a change of user. */
+bool view_owns(const View *view, const char *path);
 
 void resolve(const View *view, const Lookup *lookup, Resolved *resolved);
 

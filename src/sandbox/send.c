@@ -20,6 +20,13 @@ typedef struct {
     GArray *descriptors;
 } Parcel;
 
+static atomic_size_t held_bytes;
+
+size_t socket_broker_held_bytes(void)
+{
+    return held_bytes;
+}
+
 static void close_element(void *fd)
 {
     close_fd(fd);
@@ -36,6 +43,7 @@ static Parcel parcel_new(void)
 
 static void parcel_clear(Parcel *parcel)
 {
+    held_bytes -= parcel->data->len;
     g_byte_array_unref(parcel->data);
     g_byte_array_unref(parcel->control);
     g_array_unref(parcel->descriptors);
@@ -51,6 +59,7 @@ static int add_data(const Call *call, Parcel *parcel, uint64_t pointer, uint64_t
     if ((int64_t)length < 0)
         return -EINVAL;
     length = MIN(length, limit - before);
+    held_bytes += length;
     g_byte_array_set_size(parcel->data, before + length);
     return length ? call_read(call, pointer, parcel->data->data + before, length) : 0;
 }

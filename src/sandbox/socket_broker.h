@@ -14,3 +14,6 @@ bool socket_is_blocking(int socket);
 
 /* In send.c. */
 void socket_broker_send(Call *call, int socket);
+
+/* Of the data that is on its way, which counts as the tree's memory. */
+size_t socket_broker_held_bytes(void);

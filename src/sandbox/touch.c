@@ -45,6 +45,10 @@ static bool judge(Call *call, const char *path, WeirAccessKind kind, unsigned ri
     if (!lacking)
         return true;
 
+    /* --write gives reading too, so it is the flag to suggest if both are lacking. */
+    if (lacking & (WEIR_RIGHTS_WRITING | RIGHT_WRITE_CONTENT))
+        lacking &= WEIR_RIGHTS_WRITING | RIGHT_WRITE_CONTENT;
+
     unsigned right = lacking & -lacking;
     g_autofree char *wanted = path_to_suggest(path, for_name);
     g_autofree char *rule = rights_reason(scopes, path, right);
@@ -99,6 +103,18 @@ static bool admit_blindness(const Call *call, const Resolved *resolved)
     return true;
 }
 
+/* Going into a directory and out again would tell whether it exists. That is no secret where the
+ * policy opens something below it. */
+static bool may_climb(Call *call, const GPtrArray *left)
+{
+    for (guint i = 0; left && call->confinement->hides && i < left->len; i++) {
+        Standing standing = scopes_look_up(call->confinement->scopes, left->pdata[i]);
+        if (!((standing.own | standing.any_below) & WEIR_RIGHT_PROBE_EXISTING))
+            return judge(call, left->pdata[i], WEIR_ACCESS_PROBE, WEIR_RIGHT_PROBE_EXISTING, false);
+    }
+    return true;
+}
+
 bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
 {
     resolve(&call->view, lookup, resolved);
@@ -120,6 +136,8 @@ bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
         if (call->answer != ANSWER_CONTINUE)
             return false;
     }
+    if (!may_climb(call, resolved->climbed))
+        return false;
     if (admit_blindness(call, resolved)) {
         resolved->naming = NAME_HIDDEN;
         resolved->error = resolved->error ? resolved->error : EACCES;

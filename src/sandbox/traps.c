@@ -18,6 +18,7 @@ static bool guard_is_needed(const Confinement *confinement, const CallInfo *info
     case ACTION_SET_IDS:
         return confinement->privileged;
     case ACTION_SOCKET:
+    case ACTION_QUEUE:
         return !confinement->network.open;
     case ACTION_SIGNAL:
         /* kill is the one that a person would want to hear of. */
@@ -48,7 +49,7 @@ static const TrapCondition *quiet_open(const Confinement *confinement, const Cal
         return &info->trap;
     if (flags)
         return &(writing ? if_writing : if_neither)[flags - info->signature - 1];
-    return writing || floor->abi < LANDLOCK_KNOWS_DEVICES ? &info->trap : &never;
+    return &info->trap;
 }
 
 static bool quiet_needs(const Confinement *confinement, const CallInfo *info)
