@@ -177,6 +177,30 @@ typedef struct {
     uint32_t process; /* the first that was refused */
 } WeirRefusal;
 
+typedef enum {
+    WEIR_ANSWER_OPEN,      /* not yet */
+    WEIR_ANSWER_WITHDRAWN, /* the process died or was interrupted first */
+    WEIR_ANSWER_NOBODY,    /* there was nobody to ask, so it is denied for this run */
+    WEIR_ANSWER_DENY_ONCE,
+    WEIR_ANSWER_DENY_FOR_RUN,
+    WEIR_ANSWER_ALLOW_ONCE,
+    WEIR_ANSWER_ALLOW_FOR_RUN,
+    WEIR_ANSWER_ALLOW_ALWAYS, /* to the library, the same as for this run */
+} WeirAnswer;
+
+typedef struct {
+    const char *action; /* as in a refusal */
+    const char *target; /* a resolved path, an address, or for "call" the rendered line */
+    const char
+        *detail; /* for "execute", the command line; for a rename or a link, the other path */
+    const char *folder; /* what an answer may cover instead of the path alone, or NULL */
+    uint32_t id;        /* from 1, in order */
+    uint32_t process;
+    uint32_t rights; /* for a path: the WEIR_RIGHT_ values that allowing it gives */
+    WeirAnswer answer;
+    bool whole_folder; /* the answer covers folder */
+} WeirQuestion;
+
 const WeirOutcome *weir_report_outcome(const WeirReport *report);
 
 /* Each list is in order of first appearance, and gives NULL past its end. What these return lives
@@ -185,11 +209,13 @@ size_t weir_report_process_count(const WeirReport *report);
 size_t weir_report_access_count(const WeirReport *report);
 size_t weir_report_connection_count(const WeirReport *report);
 size_t weir_report_refusal_count(const WeirReport *report);
+size_t weir_report_question_count(const WeirReport *report);
 size_t weir_report_incomplete_count(const WeirReport *report);
 const WeirProcess *weir_report_process(const WeirReport *report, size_t index);
 const WeirAccess *weir_report_access(const WeirReport *report, size_t index);
 const WeirConnection *weir_report_connection(const WeirReport *report, size_t index);
 const WeirRefusal *weir_report_refusal(const WeirReport *report, size_t index);
+const WeirQuestion *weir_report_question(const WeirReport *report, size_t index);
 /* A printable sentence about something that weir could not see. */
 const char *weir_report_incomplete(const WeirReport *report, size_t index);
 
@@ -211,6 +237,10 @@ typedef enum {
     WEIR_EVENT_CONNECTION, /* process, connection: likewise */
     WEIR_EVENT_INCOMPLETE, /* incomplete */
     WEIR_EVENT_REFUSAL,    /* process, refusal: the first of its kind */
+    WEIR_EVENT_QUESTION,   /* process, question: it awaits weir_run_answer; one is open at a time */
+    WEIR_EVENT_HELD,       /* process, question: as weir_run_hold asked, the tree has stopped */
+    WEIR_EVENT_NOT_HELD, /* process, question: it cannot be stopped, since a debugger has a part */
+    WEIR_EVENT_ANSWER,   /* process, question: it was answered or withdrawn */
 } WeirEventKind;
 
 typedef struct {
@@ -220,6 +250,7 @@ typedef struct {
     const WeirConnection *connection;
     const char *incomplete;
     const WeirRefusal *refusal;
+    const WeirQuestion *question;
 } WeirEvent;
 
 typedef void WeirEventHandler(const WeirEvent *event, void *data);
@@ -275,6 +306,27 @@ void weir_policy_set_defaults(WeirPolicy *policy, bool use);
 bool weir_policy_allow_connect(WeirPolicy *policy, const char *address, WeirError **error);
 bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **error);
 
+/* As --ask, --ask-connect and --ask-listen. At one and the same path, an allow or a deny wins. */
+void weir_policy_ask(WeirPolicy *policy, const char *path);
+bool weir_policy_ask_connect(WeirPolicy *policy, const char *address, WeirError **error);
+bool weir_policy_ask_listen(WeirPolicy *policy, const char *port, WeirError **error);
+
+typedef enum { WEIR_CALL_ALLOW, WEIR_CALL_DENY, WEIR_CALL_ASK } WeirCallAction;
+
+/* Rules on calls are tried in the order in which they were added, and a call must pass the scopes
+ * too. A pattern must match the call's whole line. A denied call fails with number, or for 0 with
+ * EPERM. */
+bool weir_policy_add_call_rule(WeirPolicy *policy, WeirCallAction action, int number,
+                               const char *pattern, WeirError **error);
+/* For a call that no pattern matches. Default: allow. */
+void weir_policy_set_call_default(WeirPolicy *policy, WeirCallAction action, int number);
+/* Lines are made from this definition file instead of weir's table. With sha256 (64 hexadecimal
+ * digits, or NULL) the file must have that hash. The file is protected. */
+bool weir_policy_load_call_definitions(WeirPolicy *policy, const char *path, const char *sha256,
+                                       WeirError **error);
+/* How many bytes of a string a line shows. Default: 4096. */
+void weir_policy_set_call_string_length(WeirPolicy *policy, uint32_t bytes);
+
 /* Passing one of these ends the tree. 0, the default, is no limit. */
 void weir_policy_limit_time(WeirPolicy *policy, double seconds);
 void weir_policy_limit_memory(WeirPolicy *policy, uint64_t bytes);
@@ -322,6 +374,8 @@ void weir_spec_exclude(WeirSpec *spec, const char *path);
 void weir_spec_spare(WeirSpec *spec, const char *name, const char *text, bool ignore_case);
 /* Confines the run. Default: NULL, only watch. */
 void weir_spec_set_policy(WeirSpec *spec, const WeirPolicy *policy, WeirMode mode);
+/* Whether the event handler sees to questions. If not, nobody is asked. Default: false. */
+void weir_spec_set_asking(WeirSpec *spec, bool asking);
 /* For wrappers that a shell runs as a job: when the command stops, the calling process is sent the
  * same signal, and SIGCONT when it goes on. A caller that should stop only then blocks SIGTSTP,
  * SIGTTIN and SIGTTOU once the run has started; the library lets that one through. Default: false.
@@ -353,6 +407,12 @@ bool weir_run_poll(WeirRun *run);
 void weir_run_cancel(WeirRun *run);
 /* Sends a signal to the command's own process. As safe as weir_run_cancel. */
 void weir_run_signal(WeirRun *run, int number);
+
+/* Answers a question, unless it has been withdrawn. As safe as weir_run_cancel. */
+void weir_run_answer(WeirRun *run, uint32_t question, WeirAnswer answer, bool whole_folder);
+/* Stops the whole tree until that question is closed, so that the terminal can be used for it.
+ * WEIR_EVENT_HELD or WEIR_EVENT_NOT_HELD follows. As safe as weir_run_cancel. */
+void weir_run_hold(WeirRun *run, uint32_t question);
 
 /* The report so far, which is whole after weir_run_wait. It belongs to the run. */
 const WeirReport *weir_run_report(WeirRun *run);

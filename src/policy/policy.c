@@ -1,5 +1,7 @@
 #include "policy/policy.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,6 +13,8 @@ const Rule rule_of_read = {RULE_READ_ONLY, .keep = ~WEIR_RIGHTS_WRITING,
 const Rule rule_of_write = {RULE_SCOPE, .keep = ~0U, .grant = WEIR_RIGHTS_ALL};
 const Rule rule_of_deny = {RULE_SCOPE, .keep = ~0U, .deny = WEIR_RIGHTS_ALL};
 
+const Rule rule_of_ask = {RULE_ASK, .keep = ~0U, .grant = WEIR_RIGHTS_ALL & ~WEIR_RIGHTS_PROBING};
+
 /* What --keep-env keeps unasked. */
 static const char *const basic_variables[] = {"PATH", "HOME", "TERM", "LANG", "LC_*"};
 
@@ -19,6 +23,15 @@ static void free_rule(void *data)
     Rule *rule = data;
 
     g_free(rule->path);
+    g_free(rule->origin);
+    g_free(rule);
+}
+
+static void free_call_rule(void *data)
+{
+    CallRule *rule = data;
+
+    g_free(rule->pattern);
     g_free(rule->origin);
     g_free(rule);
 }
@@ -34,6 +47,12 @@ WeirPolicy *weir_policy_new(void)
         .dropped_variables = g_ptr_array_new_with_free_func(g_free),
         .kept_variables = g_ptr_array_new_with_free_func(g_free),
         .address_origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .ask_connect = g_ptr_array_new_with_free_func(g_free),
+        .ask_listen = g_ptr_array_new_with_free_func(g_free),
+        .call_rules = g_ptr_array_new_with_free_func(free_call_rule),
+        .call_default = {WEIR_CALL_ALLOW, EPERM, NULL, NULL},
+        .call_definitions = g_strdup(""),
+        .call_string_length = PATH_MAX,
         .use_defaults = true,
     };
     return policy;
@@ -49,6 +68,10 @@ void weir_policy_free(WeirPolicy *policy)
     g_ptr_array_unref(policy->dropped_variables);
     g_ptr_array_unref(policy->kept_variables);
     g_hash_table_unref(policy->address_origins);
+    g_ptr_array_unref(policy->ask_connect);
+    g_ptr_array_unref(policy->ask_listen);
+    g_ptr_array_unref(policy->call_rules);
+    g_free(policy->call_definitions);
     g_free(policy);
 }
 
@@ -169,25 +192,50 @@ void weir_policy_set_defaults(WeirPolicy *policy, bool use)
     policy->use_defaults = use;
 }
 
-bool weir_policy_allow_connect(WeirPolicy *policy, const char *address, WeirError **error)
+static bool add_destination(GPtrArray *list, const char *address, WeirError **error)
 {
     g_auto(AddressRule) rule = {0};
 
     if (!address_parse(address, &rule, error))
         return false;
-    g_ptr_array_add(policy->connect, rule.socket && *rule.socket != '@' ? make_absolute(address)
-                                                                        : g_strdup(address));
+    g_ptr_array_add(list, rule.socket && *rule.socket != '@' ? make_absolute(address)
+                                                             : g_strdup(address));
     return true;
 }
 
-bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **error)
+static bool add_port(GPtrArray *list, const char *port, WeirError **error)
 {
     g_auto(AddressRule) rule = {0};
 
     if (!address_parse_listen(port, &rule, error))
         return false;
-    g_ptr_array_add(policy->listen, g_strdup(port));
+    g_ptr_array_add(list, g_strdup(port));
     return true;
+}
+
+bool weir_policy_allow_connect(WeirPolicy *policy, const char *address, WeirError **error)
+{
+    return add_destination(policy->connect, address, error);
+}
+
+bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **error)
+{
+    return add_port(policy->listen, port, error);
+}
+
+bool weir_policy_ask_connect(WeirPolicy *policy, const char *address, WeirError **error)
+{
+    return add_destination(policy->ask_connect, address, error);
+}
+
+bool weir_policy_ask_listen(WeirPolicy *policy, const char *port, WeirError **error)
+{
+    return add_port(policy->ask_listen, port, error);
+}
+
+void weir_policy_ask(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, rule_of_ask, "--ask", path);
 }
 
 void weir_policy_limit_time(WeirPolicy *policy, double seconds)
@@ -248,6 +296,34 @@ static GVariant *encode_strings(const GPtrArray *strings)
     return g_variant_new_bytestring_array((const char *const *)strings->pdata, strings->len);
 }
 
+static GVariant *encode_calls(const WeirPolicy *policy)
+{
+    g_auto(GVariantBuilder) rules = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(uiayay)"));
+
+    for (guint i = 0; i < policy->call_rules->len; i++) {
+        const CallRule *rule = policy->call_rules->pdata[i];
+        g_variant_builder_add(&rules, "(ui^ay^ay)", rule->action, rule->number, rule->pattern,
+                              rule->origin);
+    }
+    return g_variant_new("(a(uiayay)ui^ayu)", &rules, policy->call_default.action,
+                         policy->call_default.number, policy->call_definitions,
+                         policy->call_string_length);
+}
+
+static void decode_calls(GVariant *encoded, WeirPolicy *policy)
+{
+    g_autoptr(GVariantIter) rules = NULL;
+    CallRule rule;
+
+    g_free(policy->call_definitions);
+    g_variant_get(encoded, "(a(uiayay)ui^ayu)", &rules, &policy->call_default.action,
+                  &policy->call_default.number, &policy->call_definitions,
+                  &policy->call_string_length);
+    while (g_variant_iter_next(rules, "(ui^ay^ay)", &rule.action, &rule.number, &rule.pattern,
+                               &rule.origin))
+        g_ptr_array_add(policy->call_rules, g_memdup2(&rule, sizeof rule));
+}
+
 GVariant *policy_encode(const WeirPolicy *policy)
 {
     g_auto(GVariantBuilder) rules = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(uuuuayay)"));
@@ -257,24 +333,28 @@ GVariant *policy_encode(const WeirPolicy *policy)
         g_variant_builder_add(&rules, "(uuuu^ay^ay)", rule->kind, rule->keep, rule->grant,
                               rule->deny, rule->path, rule->origin);
     }
-    return g_variant_new("(a(uuuuayay)@aay@aay@aay@aaybbdtu)", &rules,
-                         encode_strings(policy->connect), encode_strings(policy->listen),
-                         encode_strings(policy->dropped_variables),
-                         encode_strings(policy->kept_variables), policy->use_defaults,
-                         policy->open_network, policy->timeout, policy->memory, policy->processes);
+    return g_variant_new(
+        "(a(uuuuayay)@aay@aay@aay@aay@aay@aaybbdtuv)", &rules, encode_strings(policy->connect),
+        encode_strings(policy->listen), encode_strings(policy->dropped_variables),
+        encode_strings(policy->kept_variables), encode_strings(policy->ask_connect),
+        encode_strings(policy->ask_listen), policy->use_defaults, policy->open_network,
+        policy->timeout, policy->memory, policy->processes, encode_calls(policy));
 }
 
 WeirPolicy *policy_decode(GVariant *encoded)
 {
     WeirPolicy *policy = weir_policy_new();
-    GPtrArray *lists[] = {policy->connect, policy->listen, policy->dropped_variables,
-                          policy->kept_variables};
+    GPtrArray *lists[] = {policy->connect,        policy->listen,      policy->dropped_variables,
+                          policy->kept_variables, policy->ask_connect, policy->ask_listen};
+    g_autoptr(GVariant) calls = NULL;
     char **strings[G_N_ELEMENTS(lists)];
     g_autoptr(GVariantIter) rules = NULL;
 
-    g_variant_get(encoded, "(a(uuuuayay)^aay^aay^aay^aaybbdtu)", &rules, &strings[0], &strings[1],
-                  &strings[2], &strings[3], &policy->use_defaults, &policy->open_network,
-                  &policy->timeout, &policy->memory, &policy->processes);
+    g_variant_get(encoded, "(a(uuuuayay)^aay^aay^aay^aay^aay^aaybbdtuv)", &rules, &strings[0],
+                  &strings[1], &strings[2], &strings[3], &strings[4], &strings[5],
+                  &policy->use_defaults, &policy->open_network, &policy->timeout, &policy->memory,
+                  &policy->processes, &calls);
+    decode_calls(calls, policy);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **each = strings[i]; *each; each++)
             g_ptr_array_add(lists[i], *each);

@@ -15,6 +15,7 @@ typedef enum {
     RULE_READ_ONLY,  /* a scope whose keep spares the defaults, so /dev/null survives --read / */
     RULE_DEFAULT,    /* a scope among the defaults, which any keep or deny above it overrides */
     RULE_PROTECTION, /* a scope of weir's own, which no flag lifts */
+    RULE_ASK,        /* a scope in which the rights of grant are the user's to give */
 } RuleKind;
 
 /* The rights become ((inherited & keep) | grant) & ~deny. */
@@ -27,12 +28,25 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading
     char *origin; /* printable: "--deny .env" or 'policy.json:3: deny ".env"' */
 } Rule;
 
+typedef struct {
+    WeirCallAction action;
+    int number; /* the errno of a denial; never 0 */
+    char *pattern;
+    char *origin; /* printable */
+} CallRule;
+
 struct WeirPolicy {
     GPtrArray *rules;   /* of Rule */
     GPtrArray *connect; /* of strings that address_parse takes */
     GPtrArray *listen;
     GPtrArray *dropped_variables;
     GPtrArray *kept_variables;
+    GPtrArray *ask_connect;
+    GPtrArray *ask_listen;
+    GPtrArray *call_rules;  /* of CallRule */
+    CallRule call_default;  /* without a pattern or an origin */
+    char *call_definitions; /* the text of a definition file that has been checked, or empty */
+    uint32_t call_string_length;
     gboolean use_defaults;
     gboolean open_network; /* any socket, address and port */
     double timeout;
@@ -45,7 +59,7 @@ struct WeirPolicy {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirPolicy, weir_policy_free)
 
 /* What a flag means, without a path or an origin. */
-extern const Rule rule_of_read, rule_of_write, rule_of_deny;
+extern const Rule rule_of_read, rule_of_write, rule_of_deny, rule_of_ask;
 
 /* Copies the rule, with this path (made absolute) and origin. */
 void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char *origin);

@@ -11,6 +11,7 @@ struct WeirReport {
     GPtrArray *accesses;
     GPtrArray *connections;
     GPtrArray *refusals;
+    GPtrArray *questions;
     GPtrArray *incomplete;
     GStringChunk *strings;
     GPtrArray *vectors;
@@ -92,6 +93,7 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->accesses = g_ptr_array_new_with_free_func(g_free);
     report->connections = g_ptr_array_new_with_free_func(g_free);
     report->refusals = g_ptr_array_new_with_free_func(g_free);
+    report->questions = g_ptr_array_new_with_free_func(g_free);
     report->incomplete = g_ptr_array_new();
     report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
     report->vectors = g_ptr_array_new_with_free_func(g_free);
@@ -124,6 +126,7 @@ void weir_report_free(WeirReport *report)
     g_ptr_array_unref(report->accesses);
     g_ptr_array_unref(report->connections);
     g_ptr_array_unref(report->refusals);
+    g_ptr_array_unref(report->questions);
     g_ptr_array_unref(report->incomplete);
     g_ptr_array_unref(report->vectors);
     g_hash_table_unref(report->stamps);
@@ -229,6 +232,18 @@ const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *ref
     return added;
 }
 
+WeirQuestion *report_add_question(WeirReport *report, const WeirQuestion *question)
+{
+    WeirQuestion *kept = g_memdup2(question, sizeof *question);
+
+    kept->action = intern(report, question->action);
+    kept->target = intern(report, question->target);
+    kept->detail = intern(report, question->detail);
+    kept->folder = intern(report, question->folder);
+    g_ptr_array_add(report->questions, kept);
+    return kept;
+}
+
 const char *report_add_incomplete(WeirReport *report, const char *sentence)
 {
     char *kept = (char *)intern(report, sentence);
@@ -328,6 +343,11 @@ size_t weir_report_refusal_count(const WeirReport *report)
     return report->refusals->len;
 }
 
+size_t weir_report_question_count(const WeirReport *report)
+{
+    return report->questions->len;
+}
+
 size_t weir_report_incomplete_count(const WeirReport *report)
 {
     return report->incomplete->len;
@@ -356,6 +376,11 @@ const WeirConnection *weir_report_connection(const WeirReport *report, size_t in
 const WeirRefusal *weir_report_refusal(const WeirReport *report, size_t index)
 {
     return entry_at(report->refusals, index);
+}
+
+const WeirQuestion *weir_report_question(const WeirReport *report, size_t index)
+{
+    return entry_at(report->questions, index);
 }
 
 const char *weir_report_incomplete(const WeirReport *report, size_t index)

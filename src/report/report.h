@@ -23,6 +23,9 @@ const WeirConnection *report_add_connection(WeirReport *report, const WeirConnec
 const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *refusal);
 const char *report_add_incomplete(WeirReport *report, const char *sentence);
 
+/* The caller fills in the answer when it comes. */
+WeirQuestion *report_add_question(WeirReport *report, const WeirQuestion *question);
+
 /* Stands for a file's identity, size and time of change. 0 is no stamp. */
 uint64_t report_stamp(const struct stat *status);
 

@@ -23,6 +23,7 @@ struct WeirSpec {
     gboolean inherit_descriptors;
     gboolean report_children;
     gboolean job_control;
+    gboolean asking;
     WeirPolicy *policy; /* NULL to watch */
     WeirMode mode;
 

@@ -1,0 +1,6 @@
+#include "sandbox/questions.h"
+
+bool questions_ask(Call *call, WeirQuestion question)
+{
+    return call == NULL && question.id != 0;
+}
