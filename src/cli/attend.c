@@ -14,8 +14,6 @@
 #include "sandbox/inherited.h"
 #include "sandbox/spec.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirRun, weir_run_free)
-
 enum { PATIENCE_MS = 1000, SURVIVORS_NAMED = 3 };
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -23,7 +21,7 @@ static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 typedef struct {
     WeirRun *run;
-    Outputs *outputs;
+    Outputs *outputs; /* or NULL */
     int ending_signal; /* the first that another process sent to end the run */
     gint64 patience_ends;
     bool out_of_patience;
@@ -96,6 +94,8 @@ static void take_signal(Attendance *self, const struct signalfd_siginfo *info)
 static void lose_patience(Attendance *self)
 {
     self->out_of_patience = true;
+    if (!self->outputs)
+        return;
     if (outputs_are_files(self->outputs))
         outputs_write(self->outputs, weir_run_report(self->run), stderr);
     cli_say("the command is still running after SIG%s%s; another SIGTERM or SIGINT kills it",
@@ -195,26 +195,35 @@ static int fail_to_start(const WeirError *error)
     return error->number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
-int attend(WeirSpec *spec, Outputs *outputs)
+/* Leaves self->run NULL if it did not start. */
+static bool run_to_end(Attendance *self, WeirSpec *spec, const Asking *asking, WeirError **error)
 {
-    g_autoptr(WeirError) error = NULL;
-
     spec_keep_signal_mask(spec);
     AUTO_CLOSE int signals = catch_signals();
     use_own_supervisor(spec);
     weir_spec_set_inherit_descriptors(spec, true);
     weir_spec_set_job_control(spec, true);
 
-    g_autoptr(WeirRun) run = weir_run_start(spec, &error);
-    if (!run)
-        return fail_to_start(error);
+    (void)asking;
+    self->run = weir_run_start(spec, error);
+    if (!self->run)
+        return false;
     inherited_drop_others();
     inherited_drop_stream(STDIN_FILENO);
     inherited_drop_stream(STDOUT_FILENO);
+    attend_to_end(self, signals);
+    return weir_run_wait(self->run, error);
+}
 
-    Attendance attendance = {.run = run, .outputs = outputs};
-    attend_to_end(&attendance, signals);
-    bool supervised = weir_run_wait(run, &error);
+int attend(WeirSpec *spec, Outputs *outputs, const Asking *asking)
+{
+    g_autoptr(WeirError) error = NULL;
+    Attendance attendance = {.outputs = outputs};
+    bool supervised = run_to_end(&attendance, spec, asking, &error);
+    g_autoptr(WeirRun) run = attendance.run;
+    if (!run)
+        return fail_to_start(error);
+
     const WeirReport *report = weir_run_report(run);
     bool written = outputs_write(outputs, report, stderr);
     if (!supervised)
@@ -223,4 +232,15 @@ int attend(WeirSpec *spec, Outputs *outputs)
     if (attendance.had_ctrl_c)
         share_interruption(weir_report_outcome(report)->exit);
     return written ? status_of(weir_report_outcome(report)) : STATUS_WEIR_FAILED;
+}
+
+WeirRun *attend_silently(WeirSpec *spec, const Asking *asking, WeirError **error)
+{
+    Attendance attendance = {0};
+
+    if (!run_to_end(&attendance, spec, asking, error))
+        g_clear_pointer(&attendance.run, weir_run_free);
+    else if (attendance.had_ctrl_c)
+        share_interruption(weir_report_outcome(weir_run_report(attendance.run))->exit);
+    return attendance.run;
 }

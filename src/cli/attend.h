@@ -2,7 +2,15 @@
  * from the command itself. */
 #pragma once
 
+#include "cli/asker.h"
 #include "cli/outputs.h"
 
-/* Runs the spec to its end and writes the report. Returns weir's exit status. */
-int attend(WeirSpec *spec, Outputs *outputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirRun, weir_run_free)
+
+/* Runs the spec to its end and writes the report. asking is NULL if nobody is to be asked. Returns
+ * weir's exit status. */
+int attend(WeirSpec *spec, Outputs *outputs, const Asking *asking);
+
+/* For a front with messages and statuses of its own. Returns the run once it is over, or NULL if it
+ * could not be started or supervised. Only a failure to ask is printed. */
+WeirRun *attend_silently(WeirSpec *spec, const Asking *asking, WeirError **error);

@@ -140,5 +140,5 @@ int command_learn(char **argv)
     g_autoptr(Outputs) outputs = outputs_new();
     outputs_hand_over(outputs, write_policy, &lesson);
     weir_spec_set_policy(spec, policy, WEIR_MODE_AUDIT);
-    return attend(spec, outputs);
+    return attend(spec, outputs, NULL);
 }

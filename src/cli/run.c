@@ -61,5 +61,5 @@ int command_run(char **argv)
     outputs_set_quiet(outputs, quiet);
     WeirMode enforcing = quiet ? WEIR_MODE_QUIET : WEIR_MODE_ENFORCE;
     weir_spec_set_policy(spec, policy, audit ? WEIR_MODE_AUDIT : enforcing);
-    return attend(spec, outputs);
+    return attend(spec, outputs, NULL);
 }

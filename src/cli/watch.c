@@ -56,5 +56,5 @@ int command_watch(char **argv)
         !job_options_seconds(&usage, "--timeout", timeout, &spec->timeout) ||
         !outputs_check_for_run(outputs, (const char *const *)command))
         return STATUS_WEIR_FAILED;
-    return attend(spec, outputs);
+    return attend(spec, outputs, NULL);
 }
