@@ -1,5 +1,7 @@
 policy_sources = files(
   'address.c',
+  'call_definitions.c',
+  'call_rules.c',
   'canonical.c',
   'compose.c',
   'expand.c',
