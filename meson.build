@@ -20,6 +20,9 @@ add_project_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
+# Each shared library slows every start, so libsodium is linked in and libassuan is loaded on use.
+sodium = dependency('libsodium', static: true, include_type: 'system')
+assuan = dependency('libassuan', include_type: 'system').partial_dependency(compile_args: true)
 
 libdir = get_option('prefix') / get_option('libdir')
 bindir = get_option('prefix') / get_option('bindir')
@@ -69,7 +72,8 @@ supervision_dep = declare_dependency(
 
 sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
 
-executable('weir', cli_sources + sanitizer_options, dependencies: core_dep, install: true)
+cli_deps = [core_dep, sodium, assuan, dependency('threads')]
+executable('weir', cli_sources + sanitizer_options, dependencies: cli_deps, install: true)
 
 # Not in libexecdir: the shared library looks for it beside its own file.
 executable(

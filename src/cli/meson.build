@@ -6,9 +6,12 @@ cli_sources = files(
   'learn.c',
   'main.c',
   'outputs.c',
+  'pinentry.c',
   'policy.c',
   'policy_options.c',
   'report.c',
   'run.c',
+  'secret.c',
+  'trust.c',
   'watch.c',
 )
