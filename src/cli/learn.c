@@ -91,7 +91,7 @@ static bool write_policy(const WeirReport *report, void *data)
     g_autofree char *base = policy_file_base(lesson->path);
     g_autofree char *preamble = make_preamble(outcome, notes);
     g_autofree char *text =
-        compose_policy(lesson->policy, &(Composition){base, outcome->cwd, given, preamble});
+        compose_policy(lesson->policy, &(Composition){base, outcome->cwd, given, preamble, false});
     g_autoptr(WeirError) error = NULL;
     const char *sentence;
 

@@ -1,5 +1,7 @@
 #include "policy/compose.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "policy/canonical.h"
@@ -50,7 +52,7 @@ static char *spell_path(const Composer *composer, const char *given)
     const char *base = composer->how->base;
     const char *cwd = composer->how->cwd;
     const char *project = canonical_is_within(base, cwd) && !holds_home(composer, cwd) ? cwd : base;
-    g_autofree char *path = resolve_folders(given);
+    g_autofree char *path = composer->how->is_resolved ? g_strdup(given) : resolve_folders(given);
 
     if (canonical_is_within(path, project) && !holds_home(composer, project)) {
         g_autofree char *relative = relative_to_base(composer, path);
@@ -107,6 +109,8 @@ static const char *key_of(const WeirPolicy *policy, const Rule *rule)
         return policy->open_network && g_str_equal(rule->path, "/") ? NULL : "write";
     if (says_the_same(rule, &rule_of_read))
         return "read";
+    if (says_the_same(rule, &rule_of_ask))
+        return "ask";
     return says_the_same(rule, &rule_of_deny) ? "deny" : "scopes";
 }
 
@@ -134,7 +138,7 @@ static void append_scope(Composer *composer, const Rule *rule)
     if (rule->keep != ~0U)
         append_rights(out, "inherit", rule->keep);
     if (rule->grant)
-        append_rights(out, "allow", rule->grant);
+        append_rights(out, rule->kind == RULE_ASK ? "ask" : "allow", rule->grant);
     if (rule->deny)
         append_rights(out, "deny", rule->deny);
     g_string_append(out, rule->kind == RULE_PATH ? ", \"only_this_path\": true}" : "}");
@@ -221,12 +225,103 @@ static void append_limits(Composer *composer)
     g_string_append_printf(composer->out, "{%s}", limits->str + strlen(", "));
 }
 
+static void append_asking(Composer *composer)
+{
+    const WeirPolicy *policy = composer->policy;
+
+    if (policy->given.password) {
+        start_member(composer, "password");
+        json_append_string(composer->out, policy->given.password);
+    }
+    if (policy->given.pinentry) {
+        g_autofree char *program = expand_escape(policy->given.pinentry);
+        start_member(composer, "pinentry");
+        json_append_string(composer->out, program);
+    }
+}
+
+static void append_verdict(GString *out, const char *key, const CallRule *rule)
+{
+    const char *name = strerrorname_np(rule->number);
+
+    g_string_append_printf(out, "\"%s\": \"%s\"", key, call_action_names[rule->action]);
+    if (!name)
+        g_string_append_printf(out, ", \"errno\": %d", rule->number);
+    else if (rule->number != EPERM)
+        g_string_append_printf(out, ", \"errno\": \"%s\"", name);
+}
+
+static void append_groups(GString *out, const GPtrArray *rules)
+{
+    const CallRule *last = NULL;
+
+    for (guint i = 0; i < rules->len; last = rules->pdata[i++]) {
+        const CallRule *rule = rules->pdata[i];
+        if (last && last->action == rule->action && last->number == rule->number) {
+            g_string_append(out, ", ");
+        } else {
+            g_string_append(out, last ? "]},\n      {" : ",\n    \"groups\": [\n      {");
+            append_verdict(out, "action", rule);
+            g_string_append(out, ", \"patterns\": [");
+        }
+        json_append_string(out, rule->pattern);
+    }
+    g_string_append(out, last ? "]}\n    ]" : "");
+}
+
+static void append_calls(Composer *composer)
+{
+    const WeirPolicy *policy = composer->policy;
+    GString *out = composer->out;
+
+    if (!policy->call_rules->len && policy->call_default.action == WEIR_CALL_ALLOW)
+        return;
+    start_member(composer, "calls");
+    g_string_append(out, "{\n    ");
+    append_verdict(out, "default", &policy->call_default);
+    if (policy->given.definitions) {
+        g_string_append(out, ",\n    \"definitions\": ");
+        append_path(composer, policy->given.definitions);
+    }
+    if (policy->given.definitions_sha256)
+        g_string_append_printf(out, ",\n    \"definitions_sha256\": \"%s\"",
+                               policy->given.definitions_sha256);
+    if (policy->call_string_length != PATH_MAX)
+        g_string_append_printf(out, ",\n    \"string_length\": %u", policy->call_string_length);
+    append_groups(out, policy->call_rules);
+    g_string_append(out, "\n  }");
+}
+
+static char *find_home(void)
+{
+    const char *named = g_getenv("HOME");
+
+    return named && *named == '/' ? canonical_path(named, NULL) : NULL;
+}
+
+char *compose_scope(const Rule *rule, const Composition *composition)
+{
+    g_autofree char *home = find_home();
+    Composer composer = {NULL, composition, home, .out = g_string_new(NULL)};
+
+    append_scope(&composer, rule);
+    return g_string_free(composer.out, false);
+}
+
+char *compose_address(const char *address, const Composition *composition)
+{
+    g_autofree char *home = find_home();
+    Composer composer = {NULL, composition, home, .out = g_string_new(NULL)};
+    g_autofree char *spelled = spell_address(&composer, address);
+
+    json_append_string(composer.out, spelled);
+    return g_string_free(composer.out, false);
+}
+
 char *compose_policy(const WeirPolicy *policy, const Composition *composition)
 {
-    static const char *const rule_keys[] = {"read", "write", "deny", "scopes"};
-    const char *named_home = g_getenv("HOME");
-    g_autofree char *home =
-        named_home && *named_home == '/' ? canonical_path(named_home, NULL) : NULL;
+    static const char *const rule_keys[] = {"read", "write", "deny", "ask", "scopes"};
+    g_autofree char *home = find_home();
     g_auto(GStrv) preamble = g_strsplit(composition->preamble, "\n", -1);
     Composer composer = {policy, composition, home, .out = g_string_new(NULL)};
 
@@ -241,6 +336,10 @@ char *compose_policy(const WeirPolicy *policy, const Composition *composition)
         append_rules(&composer, rule_keys[i]);
     append_addresses(&composer, "connect", policy->connect);
     append_addresses(&composer, "listen", policy->listen);
+    append_addresses(&composer, "ask_connect", policy->ask_connect);
+    append_addresses(&composer, "ask_listen", policy->ask_listen);
+    append_asking(&composer);
+    append_calls(&composer);
     append_limits(&composer);
     append_environment(&composer);
     return g_string_free(g_string_append(composer.out, "\n}\n"), false);

@@ -6,14 +6,12 @@
 
 #include "policy/address.h"
 #include "policy/canonical.h"
-#include "policy/expand.h"
-#include "policy/json_tree.h"
-#include "policy/nearest.h"
 #include "policy/quantity.h"
+#include "policy/reader.h"
 #include "report/error.h"
 #include "report/json_file.h"
 
-enum { MAX_FILE_MIB = 16, MOST_KEYS = 16, SHOWN_BYTES = 60 };
+enum { MAX_FILE_MIB = 16, PASSWORD_DIGITS = 128 };
 
 const RightName right_names[] = {
     {"all", WEIR_RIGHTS_ALL},
@@ -30,175 +28,34 @@ const RightName right_names[] = {
     {NULL, 0},
 };
 
+/* The scope that is being read. */
 typedef struct {
-    JsonScan place;
-    const char *name; /* printable */
-    const char *base;
-    WeirPolicy *policy;
-    /* Of the scope that is being read. */
-    Rule scope;
-    const JsonNode *scope_path;
-} Reader;
+    Rule rule;
+    unsigned asked;
+} Scope;
 
-/* Each gives false after setting the error. */
-typedef bool ValueReader(Reader *reader, const JsonNode *value);
-
-typedef struct {
-    const char *name;
-    ValueReader *read;
-    bool is_list; /* read takes each entry, or a lone value */
-} Key;
-
-G_GNUC_PRINTF(3, 4)
-static bool fail(Reader *reader, const JsonNode *node, const char *format, ...)
+static Scope *scope_of(const Reader *reader)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *what = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
-    reader->place.at = node->at;
-    return scan_fail(&reader->place, what);
-}
-
-static char *show(const JsonNode *node)
-{
-    g_autofree char *start = g_strndup(json_tree_text(node), SHOWN_BYTES);
-
-    return weir_printable(start);
-}
-
-static bool expect(Reader *reader, const JsonNode *node, json_type type, const char *what)
-{
-    static const char *const found[] = {
-        [json_type_null] = "null",        [json_type_boolean] = "true or false",
-        [json_type_double] = "a number",  [json_type_int] = "a number",
-        [json_type_object] = "an object", [json_type_array] = "a list",
-        [json_type_string] = "a string",
-    };
-
-    return node->type == type ||
-           fail(reader, node, "expected %s, found %s", what, found[node->type]);
-}
-
-static bool is_word(const JsonNode *node, const char *word)
-{
-    g_autofree char *typed = g_strdelimit(g_strdup(json_tree_text(node)), "-", '_');
-    g_autofree char *known = g_strdelimit(g_strdup(word), "-", '_');
-
-    return g_ascii_strcasecmp(g_strstrip(typed), known) == 0;
-}
-
-/* Its index in words, or -1. */
-static int find_word(Reader *reader, const JsonNode *node, const char *what,
-                     const char *const *words)
-{
-    for (int i = 0; words[i]; i++) {
-        if (is_word(node, words[i]))
-            return i;
-    }
-
-    bool is_close = false;
-    const char *nearest = nearest_word(json_tree_text(node), words, &is_close);
-    g_autofree char *typed = show(node);
-    g_autofree char *all = g_strjoinv(", ", (char **)words);
-    if (is_close)
-        fail(reader, node, "unknown %s \"%s\"; did you mean \"%s\"?", what, typed, nearest);
-    else
-        fail(reader, node, "unknown %s \"%s\"; the nearest is \"%s\", of: %s", what, typed, nearest,
-             all);
-    return -1;
-}
-
-static bool read_member(Reader *reader, const JsonNode *value, const Key *key)
-{
-    if (!key->is_list || value->type != json_type_array)
-        return key->read(reader, value);
-    for (guint i = 0; i < value->items->len; i++) {
-        if (!key->read(reader, value->items->pdata[i]))
-            return false;
-    }
-    return true;
-}
-
-static bool read_object(Reader *reader, const JsonNode *object, const Key *keys)
-{
-    const char *names[MOST_KEYS] = {0};
-    size_t seen_on_line[MOST_KEYS] = {0};
-
-    if (!expect(reader, object, json_type_object, "an object"))
-        return false;
-    for (size_t i = 0; keys[i].name; i++)
-        names[i] = keys[i].name;
-    for (guint i = 0; i < object->items->len; i++) {
-        const JsonNode *value = object->items->pdata[i];
-        int index = find_word(reader, value->key, "key", names);
-        if (index < 0)
-            return false;
-        if (seen_on_line[index])
-            return fail(reader, value->key,
-                        "the key \"%s\" appears twice; the first is on line %zu", names[index],
-                        seen_on_line[index]);
-        seen_on_line[index] = value->key->line;
-        if (!read_member(reader, value, &keys[index]))
-            return false;
-    }
-    return true;
-}
-
-static bool take_flag(Reader *reader, const JsonNode *value, gboolean *flag)
-{
-    *flag = json_object_get_boolean(value->scalar);
-    return expect(reader, value, json_type_boolean, "true or false");
-}
-
-static bool expect_text(Reader *reader, const JsonNode *value, const char *what)
-{
-    return expect(reader, value, json_type_string, what) &&
-           (*json_tree_text(value) || fail(reader, value, "expected %s, found \"\"", what));
-}
-
-static char *take_expanded(Reader *reader, const JsonNode *value, const char *what)
-{
-    if (!expect_text(reader, value, what))
-        return NULL;
-
-    g_autofree char *problem = NULL;
-    char *text = expand_text(json_tree_text(value), &problem);
-    if (!text)
-        fail(reader, value, "%s", problem);
-    return text;
-}
-
-static char *from_base(const Reader *reader, const char *path)
-{
-    return *path == '/' ? g_strdup(path) : g_build_filename(reader->base, path, NULL);
-}
-
-static char *origin_of(const Reader *reader, const char *key, const JsonNode *value)
-{
-    g_autofree char *shown = weir_printable(json_tree_text(value));
-
-    return g_strdup_printf("%s:%zu: %s \"%s\"", reader->name, value->line, key, shown);
+    return reader->section;
 }
 
 static bool add_rule(Reader *reader, const JsonNode *value, Rule rule, const char *key)
 {
-    g_autofree char *text = take_expanded(reader, value, "a path");
+    g_autofree char *text = reader_take_expanded(reader, value, "a path");
     if (!text)
         return false;
 
-    g_autofree char *path = from_base(reader, text);
+    g_autofree char *path = reader_from_base(reader, text);
     if (strlen(path) >= PATH_MAX)
-        return fail(reader, value, "the path is longer than %d bytes", PATH_MAX - 1);
+        return reader_fail(reader, value, "the path is longer than %d bytes", PATH_MAX - 1);
     if (strchr(text, '*') && policy_is_pattern(path))
-        return fail(reader, value, NO_PATTERNS);
+        return reader_fail(reader, value, NO_PATTERNS);
     if ((*text == ' ' || g_str_has_suffix(text, " ")) && !g_file_test(path, G_FILE_TEST_EXISTS))
-        return fail(
+        return reader_fail(
             reader, value,
             "the path begins or ends with a space; if that is meant, write it as \"./ NAME /\"");
 
-    g_autofree char *origin = origin_of(reader, key, value);
+    g_autofree char *origin = reader_origin(reader, key, value);
     policy_add_rule(reader->policy, rule, path, origin);
     return true;
 }
@@ -222,43 +79,87 @@ static void note_origin(Reader *reader, const GPtrArray *list, const char *key,
                         const JsonNode *value)
 {
     g_hash_table_insert(reader->policy->address_origins, list->pdata[list->len - 1],
-                        origin_of(reader, key, value));
+                        reader_origin(reader, key, value));
 }
 
-static bool read_connect(Reader *reader, const JsonNode *value)
+static bool add_destination(Reader *reader, const JsonNode *value, GPtrArray *list, const char *key)
 {
-    g_autofree char *text = take_expanded(reader, value, "an address");
+    g_autofree char *text = reader_take_expanded(reader, value, "an address");
     g_autoptr(WeirError) error = NULL;
     g_auto(AddressRule) rule = {0};
     if (!text)
         return false;
     if (!address_parse(text, &rule, &error))
-        return fail(reader, value, "%s", error->message);
+        return reader_fail(reader, value, "%s", error->message);
 
     bool is_path = rule.socket && *text != '@';
-    g_ptr_array_add(reader->policy->connect, is_path ? from_base(reader, text) : g_strdup(text));
-    note_origin(reader, reader->policy->connect, "connect", value);
+    g_ptr_array_add(list, is_path ? reader_from_base(reader, text) : g_strdup(text));
+    note_origin(reader, list, key, value);
     return true;
+}
+
+static bool add_port(Reader *reader, const JsonNode *value, GPtrArray *list, const char *key)
+{
+    g_autofree char *text = value->type == json_type_int
+                                ? g_strdup(json_tree_text(value))
+                                : reader_take_expanded(reader, value, "a port");
+    g_autoptr(WeirError) error = NULL;
+    g_auto(AddressRule) rule = {0};
+    if (!text)
+        return false;
+    if (!address_parse_listen(text, &rule, &error))
+        return reader_fail(reader, value, "%s", error->message);
+    g_ptr_array_add(list, g_strdup(text));
+    note_origin(reader, list, key, value);
+    return true;
+}
+
+static bool read_connect(Reader *reader, const JsonNode *value)
+{
+    return add_destination(reader, value, reader->policy->connect, "connect");
 }
 
 static bool read_listen(Reader *reader, const JsonNode *value)
 {
-    g_autofree char *text = value->type == json_type_int ? g_strdup(json_tree_text(value))
-                                                         : take_expanded(reader, value, "a port");
-    g_autoptr(WeirError) error = NULL;
-    if (!text)
-        return false;
-    if (!weir_policy_allow_listen(reader->policy, text, &error))
-        return fail(reader, value, "%s", error->message);
-    note_origin(reader, reader->policy->listen, "listen", value);
-    return true;
+    return add_port(reader, value, reader->policy->listen, "listen");
+}
+
+static bool read_asked(Reader *reader, const JsonNode *value)
+{
+    return add_rule(reader, value, rule_of_ask, "ask");
+}
+
+static bool read_ask_connect(Reader *reader, const JsonNode *value)
+{
+    return add_destination(reader, value, reader->policy->ask_connect, "ask_connect");
+}
+
+static bool read_ask_listen(Reader *reader, const JsonNode *value)
+{
+    return add_port(reader, value, reader->policy->ask_listen, "ask_listen");
+}
+
+static bool read_password(Reader *reader, const JsonNode *value)
+{
+    reader->policy->given.password = g_ascii_strdown(json_tree_text(value), -1);
+    return reader_expect_hex(reader, value, PASSWORD_DIGITS);
+}
+
+static bool read_pinentry(Reader *reader, const JsonNode *value)
+{
+    g_autofree char *text = reader_take_expanded(reader, value, "a program");
+
+    if (text)
+        reader->policy->given.pinentry =
+            strchr(text, '/') ? reader_from_base(reader, text) : g_strdup(text);
+    return text != NULL;
 }
 
 static bool read_allow_all(Reader *reader, const JsonNode *value)
 {
     g_autofree char *origin = g_strdup_printf("%s:%zu: allow_all", reader->name, value->line);
 
-    if (!take_flag(reader, value, &reader->policy->open_network))
+    if (!reader_take_flag(reader, value, &reader->policy->open_network))
         return false;
     if (reader->policy->open_network)
         policy_add_rule(reader->policy, rule_of_write, "/", origin);
@@ -267,7 +168,7 @@ static bool read_allow_all(Reader *reader, const JsonNode *value)
 
 static bool read_defaults(Reader *reader, const JsonNode *value)
 {
-    return take_flag(reader, value, &reader->policy->use_defaults);
+    return reader_take_flag(reader, value, &reader->policy->use_defaults);
 }
 
 static bool read_timeout(Reader *reader, const JsonNode *value)
@@ -276,19 +177,19 @@ static bool read_timeout(Reader *reader, const JsonNode *value)
 
     return (quantity_parse_seconds(json_tree_text(value), seconds) && *seconds >= 0 &&
             *seconds <= MOST_LIMIT_SECONDS) ||
-           fail(reader, value, "expected " SECONDS_FORM " from 0 to %d", MOST_LIMIT_SECONDS);
+           reader_fail(reader, value, "expected " SECONDS_FORM " from 0 to %d", MOST_LIMIT_SECONDS);
 }
 
 static bool read_memory(Reader *reader, const JsonNode *value)
 {
     return quantity_parse_size(json_tree_text(value), &reader->policy->memory) ||
-           fail(reader, value, "expected " SIZE_FORM);
+           reader_fail(reader, value, "expected " SIZE_FORM);
 }
 
 static bool read_processes(Reader *reader, const JsonNode *value)
 {
     return quantity_parse_count(json_tree_text(value), &reader->policy->processes) ||
-           fail(reader, value, "expected " COUNT_FORM);
+           reader_fail(reader, value, "expected " COUNT_FORM);
 }
 
 static bool read_limits(Reader *reader, const JsonNode *value)
@@ -300,17 +201,17 @@ static bool read_limits(Reader *reader, const JsonNode *value)
         {0},
     };
 
-    return read_object(reader, value, keys);
+    return reader_take_object(reader, value, keys);
 }
 
 static bool add_pattern(Reader *reader, const JsonNode *value, GPtrArray *patterns)
 {
     const char *pattern = json_tree_text(value);
 
-    if (!expect_text(reader, value, "a variable's name"))
+    if (!reader_expect_text(reader, value, "a variable's name"))
         return false;
     if (!policy_is_variable_pattern(pattern))
-        return fail(reader, value, "expected " VARIABLE_FORM);
+        return reader_fail(reader, value, "expected " VARIABLE_FORM);
     g_ptr_array_add(patterns, g_strdup(pattern));
     return true;
 }
@@ -329,7 +230,7 @@ static bool read_environment(Reader *reader, const JsonNode *value)
 {
     static const Key keys[] = {{"drop", read_dropped, true}, {"keep", read_kept, true}, {0}};
 
-    return read_object(reader, value, keys);
+    return reader_take_object(reader, value, keys);
 }
 
 static bool take_right(Reader *reader, const JsonNode *value, unsigned *rights)
@@ -339,8 +240,9 @@ static bool take_right(Reader *reader, const JsonNode *value, unsigned *rights)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         names[i] = right_names[i].name;
 
-    int index =
-        expect_text(reader, value, "a right") ? find_word(reader, value, "right", names) : -1;
+    int index = reader_expect_text(reader, value, "a right")
+                    ? reader_find_word(reader, value, "right", names)
+                    : -1;
     *rights |= index < 0 ? 0 : right_names[index].rights;
     return index >= 0;
 }
@@ -354,67 +256,88 @@ static bool read_inherited(Reader *reader, const JsonNode *value)
         if (!take_right(reader, is_list ? value->items->pdata[i] : value, &mask))
             return false;
     }
-    reader->scope.keep &= mask;
+    scope_of(reader)->rule.keep &= mask;
     return true;
 }
 
 static bool read_allowed_right(Reader *reader, const JsonNode *value)
 {
-    return take_right(reader, value, &reader->scope.grant);
+    return take_right(reader, value, &scope_of(reader)->rule.grant);
 }
 
 static bool read_denied_right(Reader *reader, const JsonNode *value)
 {
-    return take_right(reader, value, &reader->scope.deny);
+    return take_right(reader, value, &scope_of(reader)->rule.deny);
 }
 
 static bool read_reported(Reader *reader, const JsonNode *value)
 {
     gboolean reported = false;
 
-    if (!take_flag(reader, value, &reported))
+    if (!reader_take_flag(reader, value, &reported))
         return false;
     if (reported)
-        reader->scope.grant |= WEIR_RIGHT_REPORT;
+        scope_of(reader)->rule.grant |= WEIR_RIGHT_REPORT;
     else
-        reader->scope.keep &= ~WEIR_RIGHT_REPORT;
+        scope_of(reader)->rule.keep &= ~WEIR_RIGHT_REPORT;
     return true;
 }
 
 static bool read_only_this_path(Reader *reader, const JsonNode *value)
 {
     gboolean only = false;
-    bool valid = take_flag(reader, value, &only);
+    bool valid = reader_take_flag(reader, value, &only);
 
-    reader->scope.kind = only ? RULE_PATH : RULE_SCOPE;
+    scope_of(reader)->rule.kind = only ? RULE_PATH : RULE_SCOPE;
     return valid;
+}
+
+static bool read_asked_right(Reader *reader, const JsonNode *value)
+{
+    unsigned rights = 0;
+
+    if (!take_right(reader, value, &rights))
+        return false;
+    scope_of(reader)->asked |= rights & rule_of_ask.grant;
+    return rights & rule_of_ask.grant ||
+           reader_fail(reader, value, "weir does not ask about probing or reporting");
 }
 
 static bool read_scope_path(Reader *reader, const JsonNode *value)
 {
-    reader->scope_path = value;
-    return true;
+    return reader_expect_text(reader, value, "a path");
 }
 
-static bool read_scope(Reader *reader, const JsonNode *value)
+static bool read_scope(Reader *outer, const JsonNode *value)
 {
     static const Key keys[] = {
         {"path", read_scope_path, false},
         {"inherit", read_inherited, false},
         {"allow", read_allowed_right, true},
         {"deny", read_denied_right, true},
+        {"ask", read_asked_right, true},
         {"report", read_reported, false},
         {"only_this_path", read_only_this_path, false},
         {0},
     };
+    Scope scope = {.rule = {RULE_SCOPE, .keep = ~0U}};
+    Reader reader = *outer;
 
-    reader->scope = (Rule){RULE_SCOPE, .keep = ~0U};
-    reader->scope_path = NULL;
-    if (!read_object(reader, value, keys))
+    reader.section = &scope;
+    if (!reader_take_object(&reader, value, keys))
         return false;
-    if (!reader->scope_path)
-        return fail(reader, value, "a scope needs a \"path\"");
-    return add_rule(reader, reader->scope_path, reader->scope, "scope");
+
+    const JsonNode *path = reader_find_member(value, "path");
+    if (!path)
+        return reader_fail(&reader, value, "a scope needs a \"path\"");
+    if (!scope.asked)
+        return add_rule(&reader, path, scope.rule, "scope");
+    if (scope.rule.kind == RULE_PATH)
+        return reader_fail(&reader, value, "\"ask\" cannot go with \"only_this_path\"");
+
+    bool only_asks = scope.rule.keep == ~0U && !scope.rule.grant && !scope.rule.deny;
+    return (only_asks || add_rule(&reader, path, scope.rule, "scope")) &&
+           add_rule(&reader, path, (Rule){RULE_ASK, .keep = ~0U, .grant = scope.asked}, "scope");
 }
 
 static bool read_format(Reader *reader, const JsonNode *value)
@@ -422,15 +345,16 @@ static bool read_format(Reader *reader, const JsonNode *value)
     uint32_t format = 0;
 
     if (!quantity_parse_count(json_tree_text(value), &format) || format == 0)
-        return fail(reader, value, "expected the number of the format, which is %d", POLICY_FORMAT);
+        return reader_fail(reader, value, "expected the number of the format, which is %d",
+                           POLICY_FORMAT);
     return format <= POLICY_FORMAT ||
-           fail(reader, value, "format %u is newer than this weir reads (%d); upgrade weir", format,
-                POLICY_FORMAT);
+           reader_fail(reader, value, "format %u is newer than this weir reads (%d); upgrade weir",
+                       format, POLICY_FORMAT);
 }
 
 static bool read_schema(Reader *reader, const JsonNode *value)
 {
-    return expect(reader, value, json_type_string, "a string");
+    return reader_expect(reader, value, json_type_string, "a string");
 }
 
 static bool read_policy(Reader *reader, const JsonNode *root)
@@ -442,6 +366,12 @@ static bool read_policy(Reader *reader, const JsonNode *root)
         {"deny", read_denied, true},
         {"connect", read_connect, true},
         {"listen", read_listen, true},
+        {"ask", read_asked, true},
+        {"ask_connect", read_ask_connect, true},
+        {"ask_listen", read_ask_listen, true},
+        {"password", read_password, false},
+        {"pinentry", read_pinentry, false},
+        {"calls", read_calls, false},
         {"allow_all", read_allow_all, false},
         {"defaults", read_defaults, false},
         {"limits", read_limits, false},
@@ -454,10 +384,10 @@ static bool read_policy(Reader *reader, const JsonNode *root)
     /* A newer format explains any other fault, so it goes first. */
     for (guint i = 0; i < root->items->len; i++) {
         const JsonNode *value = root->items->pdata[i];
-        if (is_word(value->key, "format") && !read_format(reader, value))
+        if (reader_is_word(value->key, "format") && !read_format(reader, value))
             return false;
     }
-    return read_object(reader, root, keys);
+    return reader_take_object(reader, root, keys);
 }
 
 /* A pipe, or a name for a descriptor, is in no folder that its author could mean. */
@@ -477,10 +407,37 @@ char *policy_file_base(const char *path)
     return canonical_path(is_stream(path) ? "." : folder, NULL);
 }
 
-bool weir_policy_load(WeirPolicy *policy, const char *path, WeirError **error)
+static bool differ(const char *one, const char *other)
 {
-    g_autofree char *text = json_file_read(path, "policy", MAX_FILE_MIB, error);
-    g_autoptr(JsonNode) root = text ? json_tree_parse(path, text, error) : NULL;
+    return one && other && *one && *other && !g_str_equal(one, other);
+}
+
+/* Letting either file win would weaken the other. */
+static bool check_agreement(Reader *reader, const JsonNode *root, const WeirPolicy *earlier)
+{
+    if (differ(earlier->given.password, reader->policy->given.password))
+        return reader_fail(reader, reader_find_member(root, "password"),
+                           "an earlier policy has another password");
+    if (differ(earlier->call_definitions, reader->policy->call_definitions))
+        return reader_fail(reader, reader_find_member(root, "calls"),
+                           "an earlier policy has other definitions");
+    return true;
+}
+
+static void protect_file(WeirPolicy *policy, const char *path)
+{
+    g_autofree char *file = is_stream(path) ? canonical_path(path, NULL) : g_strdup(path);
+    g_autofree char *signature = g_strconcat(file, ".sig", NULL);
+
+    if (!g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        return;
+    weir_policy_protect(policy, file);
+    weir_policy_protect(policy, signature);
+}
+
+static bool load_text(WeirPolicy *policy, const char *path, const char *text, WeirError **error)
+{
+    g_autoptr(JsonNode) root = json_tree_parse(path, text, error);
     if (!root)
         return false;
 
@@ -488,12 +445,23 @@ bool weir_policy_load(WeirPolicy *policy, const char *path, WeirError **error)
     g_autofree char *name = weir_printable(path);
     g_autofree char *base = policy_file_base(path);
     Reader reader = {{.path = path, .text = text, .error = error}, name, base, .policy = loaded};
-    if (!read_policy(&reader, root))
+    if (!read_policy(&reader, root) || !check_agreement(&reader, root, policy))
         return false;
-
-    g_autofree char *file = is_stream(path) ? canonical_path(path, NULL) : g_strdup(path);
-    if (g_file_test(file, G_FILE_TEST_IS_REGULAR))
-        weir_policy_protect(loaded, file);
+    protect_file(loaded, path);
     policy_absorb(policy, loaded);
     return true;
+}
+
+bool policy_load_bytes(WeirPolicy *policy, const char *path, GBytes *bytes, WeirError **error)
+{
+    g_autofree char *text = json_file_text(path, "policy", bytes, error);
+
+    return text && load_text(policy, path, text, error);
+}
+
+bool weir_policy_load(WeirPolicy *policy, const char *path, WeirError **error)
+{
+    g_autofree char *text = json_file_read(path, "policy", MAX_FILE_MIB, error);
+
+    return text && load_text(policy, path, text, error);
 }

@@ -72,6 +72,10 @@ void weir_policy_free(WeirPolicy *policy)
     g_ptr_array_unref(policy->ask_listen);
     g_ptr_array_unref(policy->call_rules);
     g_free(policy->call_definitions);
+    g_free(policy->given.password);
+    g_free(policy->given.pinentry);
+    g_free(policy->given.definitions);
+    g_free(policy->given.definitions_sha256);
     g_free(policy);
 }
 
@@ -123,6 +127,28 @@ static void move_all(GPtrArray *to, GPtrArray *from)
         g_ptr_array_add(to, items[i]);
 }
 
+static void move_text(char **to, char **from)
+{
+    if (!*from || !**from)
+        return;
+    g_free(*to);
+    *to = g_steal_pointer(from);
+}
+
+static void absorb_calls(WeirPolicy *policy, WeirPolicy *other)
+{
+    static const int strictness[] = {[WEIR_CALL_ASK] = 1, [WEIR_CALL_DENY] = 2};
+
+    move_all(policy->call_rules, other->call_rules);
+    if (strictness[other->call_default.action] > strictness[policy->call_default.action])
+        policy->call_default = other->call_default;
+    if (other->call_string_length != PATH_MAX)
+        policy->call_string_length = other->call_string_length;
+    move_text(&policy->call_definitions, &other->call_definitions);
+    move_text(&policy->given.definitions, &other->given.definitions);
+    move_text(&policy->given.definitions_sha256, &other->given.definitions_sha256);
+}
+
 void policy_absorb(WeirPolicy *policy, WeirPolicy *other)
 {
     GHashTableIter origins;
@@ -136,6 +162,11 @@ void policy_absorb(WeirPolicy *policy, WeirPolicy *other)
     move_all(policy->listen, other->listen);
     move_all(policy->dropped_variables, other->dropped_variables);
     move_all(policy->kept_variables, other->kept_variables);
+    move_all(policy->ask_connect, other->ask_connect);
+    move_all(policy->ask_listen, other->ask_listen);
+    move_text(&policy->given.password, &other->given.password);
+    move_text(&policy->given.pinentry, &other->given.pinentry);
+    absorb_calls(policy, other);
     policy->use_defaults &= other->use_defaults;
     policy->open_network |= other->open_network;
     policy->timeout = TIGHTER(policy->timeout, other->timeout);

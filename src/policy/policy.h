@@ -54,6 +54,13 @@ struct WeirPolicy {
     uint32_t processes;
     /* Where a file gave an entry of connect or listen, by that entry's pointer. Not encoded. */
     GHashTable *address_origins;
+    /* What a file said that the supervisor has no use for. Each may be NULL. Not encoded. */
+    struct {
+        char *password; /* its hash */
+        char *pinentry;
+        char *definitions; /* the path */
+        char *definitions_sha256;
+    } given;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirPolicy, weir_policy_free)
@@ -74,7 +81,8 @@ char *policy_spell_flag(const char *flag, const char *value);
 bool policy_is_pattern(const char *path);
 bool policy_is_variable_pattern(const char *text);
 
-/* Moves in all that other says. Of two limits, the tighter holds. */
+/* Moves in all that other says. Of two limits, the tighter holds, and of two defaults for calls the
+ * stricter. */
 void policy_absorb(WeirPolicy *policy, WeirPolicy *other);
 
 /* The environment that the policy lets the command have. */

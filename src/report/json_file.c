@@ -22,6 +22,12 @@ static bool could_be_json(const GString *text)
     return strchr("{/", first) != NULL;
 }
 
+static bool refuse_other(const char *path, const char *kind, WeirError **error)
+{
+    return error_set(error, WEIR_STEP_READ, path, 0, "not a JSON %s: it does not begin with '{'",
+                     kind);
+}
+
 static bool read_bytes(const char *path, const char *kind, int limit_mib, GString *text,
                        WeirError **error)
 {
@@ -40,17 +46,13 @@ static bool read_bytes(const char *path, const char *kind, int limit_mib, GStrin
         if (length == 0 || memchr(chunk, '\0', length))
             return true;
         if (text->len == length && !could_be_json(text))
-            return error_set(error, WEIR_STEP_READ, path, 0,
-                             "not a JSON %s: it does not begin with '{'", kind);
+            return refuse_other(path, kind, error);
     }
     return error_set(error, WEIR_STEP_READ, path, 0, "larger than the limit of %d MiB", limit_mib);
 }
 
-char *json_file_read(const char *path, const char *kind, int limit_mib, WeirError **error)
+static bool check_text(const char *path, const char *kind, GString *text, WeirError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (!read_bytes(path, kind, limit_mib, text, error))
-        return NULL;
     if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
         g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
 
@@ -61,8 +63,27 @@ char *json_file_read(const char *path, const char *kind, int limit_mib, WeirErro
     else if (strspn(text->str, JSON_BLANKS) == text->len)
         error_set(error, WEIR_STEP_READ, path, 0, "the file is empty");
     else
-        return g_string_free(g_steal_pointer(&text), false);
-    return NULL;
+        return true;
+    return false;
+}
+
+char *json_file_read(const char *path, const char *kind, int limit_mib, WeirError **error)
+{
+    GString *text = g_string_new(NULL);
+    bool valid =
+        read_bytes(path, kind, limit_mib, text, error) && check_text(path, kind, text, error);
+
+    return g_string_free(text, !valid);
+}
+
+char *json_file_text(const char *path, const char *kind, GBytes *bytes, WeirError **error)
+{
+    GString *text =
+        g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+    bool is_other = strlen(text->str) == text->len && !could_be_json(text);
+    bool valid = is_other ? refuse_other(path, kind, error) : check_text(path, kind, text, error);
+
+    return g_string_free(text, !valid);
 }
 
 static bool take_entries(JsonScan *scan, json_object *root, const char *key, const JsonLists *lists)

@@ -5,6 +5,8 @@
 
 /* The file's text, without a byte order mark. kind is for messages: "report" or "policy". */
 char *json_file_read(const char *path, const char *kind, int limit_mib, WeirError **error);
+/* The same from bytes that have been read already. */
+char *json_file_text(const char *path, const char *kind, GBytes *bytes, WeirError **error);
 
 typedef struct {
     const char *const *keys; /* of the top-level lists to hand over; ends with NULL */
