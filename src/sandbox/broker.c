@@ -23,7 +23,7 @@ static Duty duty_of_open(const Call *call, uint64_t flags)
         return DUTY_ALWAYS;
     if (flags & O_PATH)
         return DUTY_NONE;
-    if (mode == O_ACCMODE ||
+    if (call->judged.pieces || mode == O_ACCMODE ||
         (mode == O_RDONLY &&
          (floor->wider_reads || (flags & O_TRUNC && floor->abi < LANDLOCK_TRUNCATES))))
         return DUTY_ALWAYS;
@@ -34,6 +34,8 @@ Duty broker_duty(const Call *call, const Operands *operands)
 {
     const Confinement *confinement = call->confinement;
     CallForm form = call->info->form;
+    /* The kernel would read anew what a call rule has looked at. */
+    bool judged = call->judged.pieces != NULL;
 
     switch (confinement->enforces ? call->info->action : ACTION_UNSEEN) {
     case ACTION_OPEN:
@@ -41,17 +43,19 @@ Duty broker_duty(const Call *call, const Operands *operands)
     case ACTION_PROBE:
         if (form == FORM_NONE || (form == FORM_STAT && call->abi == ABI_I386))
             return DUTY_NONE;
-        return confinement->hides ? DUTY_ALWAYS : DUTY_NONE;
+        return judged || confinement->hides ? DUTY_ALWAYS : DUTY_NONE;
     case ACTION_READLINK:
-        return confinement->hides ? DUTY_ALWAYS : DUTY_NONE;
+        return judged || confinement->hides ? DUTY_ALWAYS : DUTY_NONE;
     case ACTION_CHANGE:
     case ACTION_IOCTL:
-        return confinement->limits_changes ? DUTY_ALWAYS : DUTY_NONE;
+        return judged || confinement->limits_changes ? DUTY_ALWAYS : DUTY_NONE;
     case ACTION_MAKE:
     case ACTION_REMOVE:
     case ACTION_RENAME:
     case ACTION_LINK:
     case ACTION_SYMLINK:
+        if (judged)
+            return DUTY_ALWAYS;
         return confinement->floor.narrower_writes ? DUTY_UNLESS_COVERED : DUTY_NONE;
     default:
         return DUTY_NONE;

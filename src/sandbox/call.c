@@ -29,12 +29,14 @@ static int judge_transfer(const Call *call, int failure)
 
 int call_read(const Call *call, uint64_t address, void *buffer, size_t size)
 {
-    return judge_transfer(call, memory_read(call->view.tid, address, buffer, size));
+    return judge_transfer(call,
+                          snapshot_read(&call->judged, call->view.tid, address, buffer, size));
 }
 
 int call_read_string(const Call *call, uint64_t address, char *buffer, size_t size)
 {
-    return judge_transfer(call, memory_read_string(call->view.tid, address, buffer, size));
+    return judge_transfer(
+        call, snapshot_read_string(&call->judged, call->view.tid, address, buffer, size));
 }
 
 int call_write(const Call *call, uint64_t address, const void *buffer, size_t size)

@@ -8,6 +8,7 @@
 #include "sandbox/confinement.h"
 #include "sandbox/recorder.h"
 #include "sandbox/resolve.h"
+#include "sandbox/snapshot.h"
 
 typedef enum {
     ANSWER_CONTINUE, /* the kernel makes the call */
@@ -16,7 +17,7 @@ typedef enum {
 } AnswerKind;
 
 typedef struct {
-    const CallInfo *info;
+    const CallInfo *info; /* NULL for a call outside the table, which only call rules judge */
     Abi abi;
     uint64_t arguments[CALL_ARGUMENTS];
     int listener;
@@ -26,8 +27,9 @@ typedef struct {
     View view;
     const Recorder *recorder;
     Confinement *confinement;
-    NextImage next; /* for an exec */
-    bool may_block; /* narrowed from the table's word once the file is known */
+    Snapshot judged; /* the memory that call rules looked at */
+    NextImage next;  /* for an exec */
+    bool may_block;  /* narrowed from the table's word once the file is known */
 
     /* The errno with which it looked bound to fail, so that it was not judged in full. It must
      * then not be brokered, since the file may have changed. */

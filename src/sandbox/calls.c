@@ -250,16 +250,22 @@ void call_set_trap(const CallInfo *info, const TrapCondition *trap)
     chosen_traps[info - call_table] = trap;
 }
 
-bool call_is_trapped(Abi abi, uint32_t number, const uint64_t *arguments)
+static bool ruled_numbers[ABI_COUNT][LAST_KNOWN_CALL + 1];
+
+void call_set_ruled(Abi abi, uint32_t number, bool ruled)
 {
-    const CallInfo *info = call_table_find(abi, number);
+    ruled_numbers[abi][number] = ruled;
+}
 
-    /* A tracer skips a call by setting its number to -1. */
-    if (!info)
-        return number > LAST_KNOWN_CALL && number != UINT32_MAX;
+bool call_is_ruled(Abi abi, uint32_t number)
+{
+    return number <= LAST_KNOWN_CALL && ruled_numbers[abi][number];
+}
 
-    const TrapCondition *trap = call_trap(info);
+bool call_meets(const TrapCondition *trap, Abi abi, const uint64_t *arguments)
+{
     uint64_t argument = arguments[trap->argument];
+
     for (int i = 0; i < trap->value_count; i++) {
         if ((uint32_t)argument == trap->values[i])
             return true;
@@ -271,6 +277,18 @@ bool call_is_trapped(Abi abi, uint32_t number, const uint64_t *arguments)
     if (trap->test == TRAP_IF_ALL_BITS)
         return (argument & trap->values[0]) == trap->values[0];
     return trap->test == TRAP_ALWAYS;
+}
+
+bool call_is_trapped(Abi abi, uint32_t number, const uint64_t *arguments)
+{
+    const CallInfo *info = call_table_find(abi, number);
+
+    if (call_is_ruled(abi, number))
+        return true;
+    /* A tracer skips a call by setting its number to -1. */
+    if (!info)
+        return number > LAST_KNOWN_CALL && number != UINT32_MAX;
+    return call_meets(call_trap(info), abi, arguments);
 }
 
 const CallInfo *call_table_find_socketcall(uint32_t which, int *argument_count)

@@ -172,6 +172,12 @@ const CallInfo *call_table_find(Abi abi, uint32_t number);
 const TrapCondition *call_trap(const CallInfo *info);
 void call_set_trap(const CallInfo *info, const TrapCondition *trap);
 
+bool call_meets(const TrapCondition *trap, Abi abi, const uint64_t *arguments);
+
+/* Call rules have a number trapped whatever its arguments, and whether or not the table has it. */
+void call_set_ruled(Abi abi, uint32_t number, bool ruled);
+bool call_is_ruled(Abi abi, uint32_t number);
+
 /* Whether the filter sends this call to the supervisor. */
 bool call_is_trapped(Abi abi, uint32_t number, const uint64_t *arguments);
 

@@ -87,7 +87,7 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
         (confinement->enforces && !prepare_to_enforce(confinement, spec, error)))
         return false;
     traps_choose(confinement);
-    return true;
+    return traps_add_call_rules(confinement, spec->policy, error);
 }
 
 int confinement_enter(const Confinement *confinement)

@@ -3,6 +3,7 @@
 
 #include "sandbox/floor.h"
 #include "sandbox/network.h"
+#include "sandbox/rulebook.h"
 #include "sandbox/spec.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     bool enforces;  /* and this is no audit */
     bool quiet;
     Network network;
+    Rulebook *rulebook; /* NULL unless call rules could refuse something */
 
     /* These are false unless it enforces. */
     Floor floor;

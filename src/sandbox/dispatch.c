@@ -10,6 +10,7 @@
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/ruling.h"
 #include "sandbox/sockets.h"
 #include "sandbox/usage.h"
 
@@ -66,6 +67,21 @@ static void admit_unseen(const Call *call, uint32_t number)
                    "tried system call %u, which is newer than weir, and was told that there is "
                    "none (ENOSYS).",
                    number);
+}
+
+/* With the lock, which it gives up meanwhile. Returns whether there is more to do than answer. */
+static bool apply_rules(const Tree *tree, Call *call, uint32_t number)
+{
+    if (!call->confinement->rulebook)
+        return true;
+
+    /* Until its exec, the command's process runs weir's own code. */
+    if (tree->root_executed || (call->info && call->info->action == ACTION_EXECUTE)) {
+        g_rec_mutex_unlock(&supervisor_lock);
+        ruling_judge(call, number);
+        g_rec_mutex_lock(&supervisor_lock);
+    }
+    return call->answer == ANSWER_CONTINUE && ruling_leaves_work(call, number);
 }
 
 /* Untraced threads have no exit stop, and one that is already leaving is killed past its own. */
@@ -156,6 +172,7 @@ static void conclude(Call *call, uint32_t number)
     interrupts_note_call(task, (int)number, call->may_block && call->answer == ANSWER_CONTINUE);
     if (call->answer == ANSWER_RESULT && call->result == -ERESTARTSYS)
         interrupts_note_broken_wait(task);
+    snapshot_clear(&call->judged);
     tree_release_task(task);
 }
 
@@ -187,7 +204,8 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     }
 
     Call call = describe(tracer, g_rc_box_acquire(task), request);
-    if (prepare(tracer->tree, &call, request->data.nr)) {
+    bool has_work = apply_rules(tracer->tree, &call, request->data.nr);
+    if (has_work && prepare(tracer->tree, &call, request->data.nr)) {
         g_rec_mutex_unlock(&supervisor_lock);
         serve(tracer->tree, &call);
         g_rec_mutex_lock(&supervisor_lock);
@@ -199,7 +217,7 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
         hand_over_descriptor(&call);
     else if (call.answer == ANSWER_RESULT)
         listener_answer(call.listener, call.id, call.result);
-    else if (call.info->action == ACTION_TRACE)
+    else if (has_work && call.info->action == ACTION_TRACE)
         tracer_hand_over(tracer, &call, call.id);
     else
         listener_continue(call.listener, call.id);

@@ -105,8 +105,12 @@ static void add_range(GArray *ranges, Range range)
         g_array_append_val(ranges, range);
 }
 
-static Range range_of(uint32_t number, const CallInfo *info)
+static Range range_of(Abi abi, uint32_t number)
 {
+    const CallInfo *info = call_table_find(abi, number);
+
+    if (call_is_ruled(abi, number))
+        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL};
     switch (info ? call_trap(info)->test : TRAP_NEVER) {
     case TRAP_NEVER:
         return (Range){number, SECCOMP_RET_ALLOW, NULL};
@@ -124,7 +128,7 @@ static Label emit_abi(GArray *code, Abi abi)
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(Range));
 
     for (uint32_t number = 0; number <= LAST_KNOWN_CALL; number++)
-        add_range(ranges, range_of(number, call_table_find(abi, number)));
+        add_range(ranges, range_of(abi, number));
     /* x32's calls, which share x86-64's architecture value, are among these. */
     add_range(ranges, (Range){LAST_KNOWN_CALL + 1, SECCOMP_RET_USER_NOTIF, NULL});
     add_range(ranges, (Range){UINT32_MAX, SECCOMP_RET_ALLOW, NULL});

@@ -4,20 +4,27 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "report/error.h"
+#include "sandbox/calls.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/dispositions.h"
 #include "sandbox/filter.h"
 #include "sandbox/tracer.h"
 
 /* The child first tells its listener, or an errno taken from 0 or from CONFINEMENT_FAILED. */
-enum { STATUS_NOT_EXECUTED = 127, CONFINEMENT_FAILED = -4096 };
+enum { STATUS_NOT_EXECUTED = 127, CONFINEMENT_FAILED = -4096, NOT_TOLD = INT_MIN };
+
+/* Where call rules trap send, nobody could answer it before the listener is known. The child then
+ * leaves its word in a shared page, which the supervisor looks at this often. */
+static const struct timespec page_interval = {.tv_nsec = 50000};
 
 /* Returns the listener, or an errno negated. */
 static int install_filter(const GArray *code)
@@ -42,7 +49,8 @@ static void tell(int channel, int number)
 }
 
 static _Noreturn void become_command(const WeirSpec *spec, const Confinement *confinement,
-                                     const GArray *filter, int channel, pid_t supervisor)
+                                     const GArray *filter, int channel, atomic_int *page,
+                                     pid_t supervisor)
 {
     int go = 0;
 
@@ -51,7 +59,11 @@ static _Noreturn void become_command(const WeirSpec *spec, const Confinement *co
     if (getppid() != supervisor)
         _exit(STATUS_NOT_EXECUTED);
     int failure = confinement_enter(confinement);
-    tell(channel, failure ? CONFINEMENT_FAILED - failure : install_filter(filter));
+    int word = failure ? CONFINEMENT_FAILED - failure : install_filter(filter);
+    if (page)
+        *page = word;
+    else
+        tell(channel, word);
     recv(channel, &go, sizeof go, 0);
     prctl(PR_SET_PDEATHSIG, 0);
 
@@ -73,13 +85,24 @@ static bool explain_filter_failure(int number, WeirError **error)
                      "listener, which weir needs to see system calls");
 }
 
-static bool take_control(Launched *launched, int pidfd, bool quiet, WeirError **error)
+static int hear(int channel, const atomic_int *page, int pidfd)
 {
-    struct pollfd news[] = {{launched->channel, POLLIN, 0}, {pidfd, POLLIN, 0}};
-    int listener = 0;
+    struct pollfd news[] = {{channel, POLLIN, 0}, {pidfd, POLLIN, 0}};
+    int word = NOT_TOLD;
 
-    TEMP_FAILURE_RETRY(poll(news, G_N_ELEMENTS(news), -1));
-    if (recv(launched->channel, &listener, sizeof listener, MSG_DONTWAIT) < 0)
+    while (TEMP_FAILURE_RETRY(
+               ppoll(news, G_N_ELEMENTS(news), page ? &page_interval : NULL, NULL)) == 0 &&
+           page && *page == NOT_TOLD)
+        continue;
+    if (page)
+        return *page;
+    recv(channel, &word, sizeof word, MSG_DONTWAIT);
+    return word;
+}
+
+static bool take_control(Launched *launched, int listener, bool quiet, WeirError **error)
+{
+    if (listener == NOT_TOLD)
         return error_set(error, WEIR_STEP_SET_UP, NULL, 0,
                          "the command's process was killed as it installed its seccomp filter");
     if (listener < CONFINEMENT_FAILED)
@@ -109,16 +132,24 @@ bool launch(const WeirSpec *spec, const Confinement *confinement, Launched *laun
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make a socket pair");
 
+    atomic_int *page = NULL;
+    if (call_is_ruled(ABI_X86_64, SYS_sendto)) {
+        page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED)
+            return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot map a shared page");
+        *page = NOT_TOLD;
+    }
+
     /* With one descriptor table, the listener needs no sendmsg, which the filter would trap. */
     pid_t pid =
         (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &pidfd, NULL, 0);
     if (pid == 0)
-        become_command(spec, confinement, filter, pair[1], supervisor);
+        become_command(spec, confinement, filter, pair[1], page, supervisor);
     if (pid < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot start a process");
 
     *launched = (Launched){.pid = pid, .listener = -1, .channel = pair[0]};
-    if (take_control(launched, pidfd, confinement->quiet, error))
+    if (take_control(launched, hear(pair[0], page, pidfd), confinement->quiet, error))
         return true;
     kill(pid, SIGKILL);
     waitpid(pid, NULL, __WALL);

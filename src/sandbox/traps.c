@@ -98,3 +98,33 @@ void traps_choose(const Confinement *confinement)
             call_set_trap(info, &never);
     }
 }
+
+static bool concerns_rules(const Rulebook *rulebook, Abi abi, uint32_t number)
+{
+    const CallInfo *info = call_table_find(abi, number);
+
+    /* The filter fails it with ENOSYS, and libc then makes an older call that the rules do see. */
+    if (info && call_trap(info)->test == TRAP_AS_ABSENT)
+        return false;
+    return rulebook_concerns(rulebook, abi, number);
+}
+
+bool traps_add_call_rules(Confinement *confinement, const WeirPolicy *policy, WeirError **error)
+{
+    if (!rulebook_is_needed(policy))
+        return true;
+    if (!(confinement->rulebook = rulebook_new(policy, error)))
+        return false;
+
+    for (int abi = 0; abi < ABI_COUNT; abi++) {
+        for (uint32_t number = 0; number <= LAST_KNOWN_CALL; number++)
+            call_set_ruled(abi, number, concerns_rules(confinement->rulebook, abi, number));
+    }
+    /* Only weir's own table shows addresses. The broker then uses the one that was shown. */
+    for (const CallInfo *info = call_table; info < call_table + call_table_length; info++) {
+        if (strpbrk(info->signature, (char[]){ARG_ADDRESS, ARG_MESSAGE, ARG_MESSAGES, 0}) &&
+            call_is_ruled(ABI_X86_64, info->numbers[ABI_X86_64]) && !*policy->call_definitions)
+            confinement->brokers_network |= confinement->enforces;
+    }
+    return true;
+}
