@@ -176,7 +176,8 @@ void rights_add_rule(Scopes *scopes, const Rule *rule)
     g_autofree char *directory = g_path_get_dirname(rule->path);
     g_autofree char *parent = canonical_path(directory, NULL);
     g_autofree char *own_name = g_build_filename(parent, basename(rule->path), NULL);
-    unsigned taken = rule->deny | (~rule->keep & ~rule->grant);
+    unsigned taken =
+        rule->kind == RULE_ASK ? rule->grant : rule->deny | (~rule->keep & ~rule->grant);
     for (guint i = 0; i < links->len; i++) {
         Rule guard = {rule->kind == RULE_PROTECTION ? RULE_PROTECTION : RULE_PATH, .keep = ~0U,
                       .grant = rule->grant & WEIR_RIGHTS_PROBING, .origin = rule->origin};
@@ -199,8 +200,12 @@ Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surrounding
         rule.origin = "the private TMPDIR";
         rights_add_rule(scopes, &rule);
     }
-    for (guint i = 0; i < policy->rules->len; i++)
-        rights_add_rule(scopes, policy->rules->pdata[i]);
+    for (guint i = 0; i < policy->rules->len; i++) {
+        Rule rule = *(const Rule *)policy->rules->pdata[i];
+        if (rule.kind == RULE_ASK && surroundings->asks_allowed)
+            rule.kind = RULE_SCOPE;
+        rights_add_rule(scopes, &rule);
+    }
     return scopes;
 }
 
@@ -259,13 +264,15 @@ unsigned weir_policy_rights(const WeirPolicy *policy, const char *path)
     g_autofree char *canonical = canonical_path(path, NULL);
 
     scopes_seal(scopes);
-    return scopes_look_up(scopes, canonical).own & ~RIGHT_WRITE_CONTENT;
+    return scopes_look_up(scopes, canonical).own & (WEIR_RIGHTS_ALL | WEIR_RIGHT_REPORT);
 }
 
 char *rights_reason(const Scopes *scopes, const char *path, unsigned right)
 {
     const Rule *rule = scopes_explain(scopes, path, right);
 
+    if (rule && rule->kind == RULE_ASK)
+        return g_strconcat(rule->origin, ", and there was no yes", NULL);
     return g_strdup(rule ? rule->origin : "no rule allows it");
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     char **environment;
     const char *program;   /* the command's name, or NULL */
     const char *temporary; /* the private TMPDIR, or NULL */
+    bool asks_allowed;     /* as if every question were answered with yes */
 } Surroundings;
 
 /* Not yet sealed, so that the caller can add rules. */

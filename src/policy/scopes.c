@@ -16,6 +16,7 @@ typedef struct {
     unsigned defaults;
     unsigned defaults_kept;
     unsigned protected;
+    unsigned asked;
 } Inheritance;
 
 Scopes *scopes_new(void)
@@ -75,10 +76,13 @@ static Inheritance apply(Inheritance state, const GSList *rules, bool to_own_nam
 {
     Rule merged = {.keep = ~0U};
     Rule defaults = {.keep = ~0U};
+    Rule asks = {.keep = ~0U};
 
     for (; rules; rules = rules->next) {
         const Rule *rule = rules->data;
-        Rule *layer = rule->kind == RULE_DEFAULT ? &defaults : &merged;
+        Rule *layer = rule->kind == RULE_DEFAULT ? &defaults
+                      : rule->kind == RULE_ASK   ? &asks
+                                                 : &merged;
         if ((rule->kind == RULE_PATH) != to_own_name)
             continue;
         layer->keep &= rule->keep;
@@ -89,8 +93,10 @@ static Inheritance apply(Inheritance state, const GSList *rules, bool to_own_nam
         else if (rule->kind == RULE_SCOPE || rule->kind == RULE_PATH)
             state.defaults_kept &= rule->keep & ~rule->deny;
     }
-    state.granted = ((state.granted & merged.keep) | merged.grant) & ~merged.deny;
-    state.defaults = (state.defaults & defaults.keep) | defaults.grant;
+    state.granted = ((state.granted & merged.keep & ~asks.grant) | merged.grant) & ~merged.deny;
+    state.defaults = ((state.defaults & defaults.keep) | defaults.grant) &
+                     ~rights_asked(asks.grant << ASKED_SHIFT);
+    state.asked = ((state.asked & merged.keep) | asks.grant) & ~merged.deny;
     return state;
 }
 
@@ -103,7 +109,7 @@ static unsigned rights_of(Inheritance state)
     if (rights & WEIR_RIGHT_WRITE ||
         (state.defaults & RIGHT_WRITE_CONTENT && kept & WEIR_RIGHT_WRITE))
         rights |= RIGHT_WRITE_CONTENT;
-    return rights;
+    return rights | (state.asked & ~rights & ~state.protected & WEIR_RIGHTS_ALL) << ASKED_SHIFT;
 }
 
 static void seal(Scopes *node, Inheritance inherited)
@@ -170,6 +176,8 @@ Standing scopes_look_up(const Scopes *scopes, const char *path)
 /* How strongly a rule speaks for the outcome; 0 if it says nothing of the kind. */
 static int weigh(const Rule *rule, unsigned right, bool allowed)
 {
+    if (rule->kind == RULE_ASK)
+        return !allowed && rule->grant & right;
     if (allowed)
         return rule->grant & right ? 1 + (rule->kind != RULE_DEFAULT) : 0;
     if (rule->kind == RULE_DEFAULT || !((rule->deny | ~rule->keep) & right))

@@ -5,6 +5,22 @@
 
 typedef struct Scopes Scopes;
 
+/* Each set of rights also holds, this much higher, those that are the user's to give. */
+enum { ASKED_SHIFT = 20 };
+
+static inline unsigned rights_asked(unsigned rights)
+{
+    unsigned asked = rights >> ASKED_SHIFT;
+
+    return asked & WEIR_RIGHT_WRITE ? asked | RIGHT_WRITE_CONTENT : asked;
+}
+
+/* With those that the user may yet give. */
+static inline unsigned rights_possible(unsigned rights)
+{
+    return rights | rights_asked(rights);
+}
+
 /* The rights at a path, and around it. */
 typedef struct {
     unsigned own;

@@ -17,7 +17,7 @@
 static Scopes *compile(const WeirSpec *spec)
 {
     Surroundings surroundings = {spec->environment, spec->argv[0],
-                                 *spec->temporary ? spec->temporary : NULL};
+                                 .temporary = *spec->temporary ? spec->temporary : NULL};
     Scopes *scopes = spec->policy ? rights_compile(spec->policy, &surroundings) : scopes_new();
 
     if (spec->policy) {

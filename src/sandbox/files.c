@@ -16,8 +16,9 @@ static void touch_directory_open(Call *call, uint64_t flags, const Resolved *dir
         !call->confinement->judges || touch_standing(call, directory).own & WEIR_RIGHT_LIST;
 
     if ((flags & O_TMPFILE) == O_TMPFILE) {
-        bool may_write = !call->confinement->judges ||
-                         touch_standing(call, directory).handed_down & WEIR_RIGHT_WRITE;
+        bool may_write =
+            !call->confinement->judges ||
+            rights_possible(touch_standing(call, directory).handed_down) & WEIR_RIGHT_WRITE;
         touch_object(call, directory, may_write ? WEIR_ACCESS_PROBE : WEIR_ACCESS_WRITE,
                      WEIR_RIGHT_WRITE);
         if (!may_write)
@@ -42,10 +43,11 @@ static void touch_file_open(Call *call, uint64_t flags, const Resolved *file)
                    (NameUse){WEIR_ACCESS_WRITE,
                              RIGHT_WRITE_CONTENT | (mode == O_WRONLY ? 0 : WEIR_RIGHT_READ),
                              .truncates = true});
-    if (!truncates && mode != O_WRONLY)
-        touch_object(call, file, WEIR_ACCESS_READ, WEIR_RIGHT_READ);
+    /* Writing first, so that one question settles both. */
     if (!truncates && mode != O_RDONLY)
         touch_object(call, file, WEIR_ACCESS_WRITE, RIGHT_WRITE_CONTENT);
+    if (!truncates && mode != O_WRONLY)
+        touch_object(call, file, WEIR_ACCESS_READ, WEIR_RIGHT_READ);
 }
 
 static void touch_open(Call *call, uint64_t flags, const Resolved *file)

@@ -108,6 +108,8 @@ static void allow(Builder *builder, const char *path, bool is_directory, unsigne
 static void plan_writing(Builder *builder, const char *path, Standing standing, unsigned inherited)
 {
     Floor *floor = builder->floor;
+
+    floor->narrower_writes |= (rights_asked(standing.own | standing.handed_down) & WRITING) != 0;
     if (!((standing.own | standing.handed_down) & WRITING) || floor_covers(floor, path, true) ||
         (!standing.has_rule && (inherited & standing.own & WEIR_RIGHT_WRITE)))
         return;
@@ -137,13 +139,13 @@ static bool stays(const Builder *builder, const char *path, mode_t type)
     Standing standing = scopes_look_up(builder->scopes, path);
 
     return type && type != S_IFLNK &&
-           (!(standing.own & WEIR_RIGHT_WRITE) || !path[1] || floor_pins(builder->floor, path) ||
-            (type == S_IFDIR && standing_is_varied(standing)));
+           (!(rights_possible(standing.own) & WEIR_RIGHT_WRITE) || !path[1] ||
+            floor_pins(builder->floor, path) || (type == S_IFDIR && standing_is_varied(standing)));
 }
 
 static void plan_using(Builder *builder, const char *path, Standing standing)
 {
-    unsigned wanted = (standing.own | standing.handed_down) & USING;
+    unsigned wanted = rights_possible(standing.own | standing.handed_down) & USING;
     if (wanted & WEIR_RIGHT_EXECUTE)
         wanted |= WEIR_RIGHT_READ;
     if (!(wanted & ~granted_at(builder, path)))

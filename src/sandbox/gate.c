@@ -4,6 +4,7 @@
 
 #include "policy/rights.h"
 #include "sandbox/procfs.h"
+#include "sandbox/questions.h"
 
 static const char DELETED_SUFFIX[] = " (deleted)";
 
@@ -21,6 +22,10 @@ static bool admits_link(const Confinement *confinement, const Recorder *recorder
         if (g_str_has_prefix(path, "/memfd:"))
             return true;
     }
+    if (rights_asked(rights) & WEIR_RIGHT_EXECUTE)
+        rights |= g_slist_find_custom(task->process->approved, path, (GCompareFunc)strcmp)
+                      ? WEIR_RIGHT_EXECUTE
+                      : questions_granted(NULL, path);
     if (rights & WEIR_RIGHT_EXECUTE)
         return true;
 

@@ -14,15 +14,15 @@
 
 enum { DNS_PORT = 53, WHOLE_ADDRESS = 128 };
 
-static void add_host(Network *network, struct in6_addr host, uint16_t first, uint16_t last)
+static void add_host(GArray *rules, struct in6_addr host, uint16_t first, uint16_t last)
 {
     AddressRule rule = {
         .network = host, .prefix_bits = WHOLE_ADDRESS, .first_port = first, .last_port = last};
 
-    g_array_append_val(network->connect, rule);
+    g_array_append_val(rules, rule);
 }
 
-static bool add_name(Network *network, const AddressRule *rule, GString *hosts, WeirError **error)
+static bool add_name(GArray *rules, const AddressRule *rule, GString *hosts, WeirError **error)
 {
     struct addrinfo *found = NULL;
     int failure =
@@ -39,7 +39,7 @@ static bool add_name(Network *network, const AddressRule *rule, GString *hosts, 
         text[strcspn(text, "%")] = '\0';
         if (!address_parse_host(text, &host))
             continue;
-        add_host(network, host, rule->first_port, rule->last_port);
+        add_host(rules, host, rule->first_port, rule->last_port);
         /* Every resolver knows that one, and serving the file makes a quiet run trap each open. */
         if (!g_str_equal(rule->name, "localhost"))
             g_string_append_printf(hosts, "%s %s\n", text, rule->name);
@@ -49,7 +49,7 @@ static bool add_name(Network *network, const AddressRule *rule, GString *hosts, 
 }
 
 /* Where any host can be reached, DNS is no further way out. */
-static void add_name_servers(Network *network)
+static void add_name_servers(GArray *rules)
 {
     g_autofree char *text = NULL;
     g_file_get_contents("/etc/resolv.conf", &text, NULL, NULL);
@@ -60,7 +60,7 @@ static void add_name_servers(Network *network)
         struct in6_addr host;
         if (sscanf(*line, "nameserver %45[0-9a-fA-F:.]", server) == 1 &&
             address_parse_host(server, &host))
-            add_host(network, host, DNS_PORT, DNS_PORT);
+            add_host(rules, host, DNS_PORT, DNS_PORT);
     }
 }
 
@@ -77,21 +77,13 @@ static bool make_hosts_file(Network *network, GString *hosts, WeirError **error)
            error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make the tree's /etc/hosts");
 }
 
-bool network_init(Network *network, const WeirPolicy *policy, WeirError **error)
+static bool add_destinations(GArray *rules, const GPtrArray *texts, GString *hosts,
+                             WeirError **error)
 {
-    g_autoptr(GString) hosts = g_string_new(NULL);
-
-    *network = (Network){
-        .open = policy->open_network,
-        .connect = g_array_new(false, true, sizeof(AddressRule)),
-        .listen = g_array_new(false, true, sizeof(AddressRule)),
-        .hosts = -1,
-        .bound = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-    };
-    for (guint i = 0; i < policy->connect->len; i++) {
+    for (guint i = 0; i < texts->len; i++) {
         g_auto(AddressRule) rule = {0};
-        if (!address_parse(policy->connect->pdata[i], &rule, error) ||
-            (rule.name && !add_name(network, &rule, hosts, error)))
+        if (!address_parse(texts->pdata[i], &rule, error) ||
+            (rule.name && !add_name(rules, &rule, hosts, error)))
             return false;
         if (rule.name)
             continue;
@@ -101,16 +93,42 @@ bool network_init(Network *network, const WeirPolicy *policy, WeirError **error)
             kept.socket =
                 *rule.socket == '@' ? g_strdup(rule.socket) : canonical_path(rule.socket, NULL);
         else if (rule.prefix_bits == 0)
-            add_name_servers(network);
-        g_array_append_val(network->connect, kept);
+            add_name_servers(rules);
+        g_array_append_val(rules, kept);
     }
-    g_array_set_size(network->listen, policy->listen->len);
-    for (guint i = 0; i < policy->listen->len; i++) {
-        if (!address_parse_listen(policy->listen->pdata[i],
-                                  &g_array_index(network->listen, AddressRule, i), error))
+    return true;
+}
+
+static bool add_ports(GArray *rules, const GPtrArray *texts, WeirError **error)
+{
+    g_array_set_size(rules, texts->len);
+    for (guint i = 0; i < texts->len; i++) {
+        if (!address_parse_listen(texts->pdata[i], &g_array_index(rules, AddressRule, i), error))
             return false;
     }
-    return hosts->len == 0 || make_hosts_file(network, hosts, error);
+    return true;
+}
+
+bool network_init(Network *network, const WeirPolicy *policy, WeirError **error)
+{
+    g_autoptr(GString) hosts = g_string_new(NULL);
+
+    *network = (Network){
+        /* A question about some addresses narrows --allow-all, as a deny does for paths. */
+        .open = policy->open_network && !policy->ask_connect->len && !policy->ask_listen->len,
+        .otherwise_open = policy->open_network,
+        .connect = g_array_new(false, true, sizeof(AddressRule)),
+        .listen = g_array_new(false, true, sizeof(AddressRule)),
+        .ask_connect = g_array_new(false, true, sizeof(AddressRule)),
+        .ask_listen = g_array_new(false, true, sizeof(AddressRule)),
+        .hosts = -1,
+        .bound = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return add_destinations(network->connect, policy->connect, hosts, error) &&
+           add_destinations(network->ask_connect, policy->ask_connect, hosts, error) &&
+           add_ports(network->listen, policy->listen, error) &&
+           add_ports(network->ask_listen, policy->ask_listen, error) &&
+           (hosts->len == 0 || make_hosts_file(network, hosts, error));
 }
 
 static bool any_matches(const GArray *rules, const Endpoint *endpoint)
@@ -122,15 +140,43 @@ static bool any_matches(const GArray *rules, const Endpoint *endpoint)
     return false;
 }
 
+static bool any_port_matches(const GArray *rules, Endpoint endpoint, bool chosen)
+{
+    return any_matches(rules, &endpoint) ||
+           (chosen && any_matches(rules, &(Endpoint){endpoint.host, 0}));
+}
+
+static bool any_socket_matches(const GArray *rules, const char *name)
+{
+    for (guint i = 0; i < rules->len; i++) {
+        const char *socket = g_array_index(rules, AddressRule, i).socket;
+        if (socket &&
+            (*socket == '@' ? g_str_equal(name, socket) : canonical_is_within(name, socket)))
+            return true;
+    }
+    return false;
+}
+
+bool network_asks(const Network *network, Endpoint endpoint, bool inward, bool chosen)
+{
+    return any_port_matches(inward ? network->ask_listen : network->ask_connect, endpoint, chosen);
+}
+
+bool network_asks_socket(const Network *network, const char *name)
+{
+    return any_socket_matches(network->ask_connect, name);
+}
+
 bool network_allows_connect(const Network *network, const Endpoint *endpoint)
 {
-    return network->open || any_matches(network->connect, endpoint);
+    return any_matches(network->connect, endpoint) ||
+           (network->otherwise_open && !network_asks(network, *endpoint, false, false));
 }
 
 bool network_allows_listen(const Network *network, Endpoint endpoint, bool chosen)
 {
-    return network->open || any_matches(network->listen, &endpoint) ||
-           (chosen && any_matches(network->listen, &(Endpoint){endpoint.host, 0}));
+    return any_port_matches(network->listen, endpoint, chosen) ||
+           (network->otherwise_open && !network_asks(network, endpoint, true, chosen));
 }
 
 /* An inode's number is reused, and so its time of birth is part of the key. */
@@ -202,14 +248,11 @@ bool network_allows_socket(const Network *network, const SocketName *socket)
 {
     const char *name = socket->name;
 
-    for (guint i = 0; i < network->connect->len; i++) {
-        const char *allowed = g_array_index(network->connect, AddressRule, i).socket;
-        if (allowed &&
-            (*allowed == '@' ? g_str_equal(name, allowed) : canonical_is_within(name, allowed)))
-            return true;
-    }
+    if (any_socket_matches(network->connect, name) ||
+        (network->otherwise_open && !network_asks_socket(network, name)))
+        return true;
 
     g_autofree char *by_name = key_of_name(socket);
     g_autofree char *by_file = socket->pin >= 0 ? key_of_file(socket->pin, NULL) : NULL;
-    return network->open || is_bound(network, by_name, name) || is_bound(network, by_file, name);
+    return is_bound(network, by_name, name) || is_bound(network, by_file, name);
 }

@@ -8,8 +8,11 @@
 
 typedef struct {
     bool open;
-    GArray *connect; /* of AddressRule */
+    bool otherwise_open; /* but for what is asked about */
+    GArray *connect;     /* of AddressRule */
     GArray *listen;
+    GArray *ask_connect;
+    GArray *ask_listen;
     char *hosts_path;
     int hosts;         /* what the tree finds there, if the policy names hosts; else -1 */
     GHashTable *bound; /* keys made by network.c */
@@ -31,6 +34,10 @@ typedef struct {
 } SocketName;
 
 bool network_allows_socket(const Network *network, const SocketName *name);
+
+/* Whether what is not allowed is to be asked about. */
+bool network_asks(const Network *network, Endpoint endpoint, bool inward, bool chosen);
+bool network_asks_socket(const Network *network, const char *name);
 
 /* For a socket file that was made no earlier than since. */
 void network_note_file(Network *network, int pin, const struct timespec *since);

@@ -152,6 +152,20 @@ void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal)
     post(outbox);
 }
 
+void outbox_question(Outbox *outbox, WireKind kind, const WeirQuestion *question)
+{
+    WireQuestion body = {question->id, question->process, question->rights, question->answer,
+                         question->whole_folder};
+
+    begin(outbox, kind, &body, sizeof body);
+    add_string(outbox, question->action);
+    add_string(outbox, question->target);
+    add_string(outbox, question->detail);
+    add_string(outbox, question->folder);
+    post(outbox);
+    outbox_hurry(outbox);
+}
+
 void outbox_incomplete(Outbox *outbox, const char *sentence)
 {
     if (!g_hash_table_add(outbox->sentences, g_strdup(sentence)))

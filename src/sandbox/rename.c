@@ -87,13 +87,32 @@ bool rename_may_put_link(Call *call, const Resolved *name)
     return false;
 }
 
+enum { OF_A_FILE = WEIR_RIGHT_READ | WEIR_RIGHT_EXECUTE | WEIR_RIGHT_WRITE };
+
+static Standing possible_standing(const Call *call, const Resolved *end)
+{
+    Standing standing = touch_standing(call, end);
+
+    standing.own = rights_possible(standing.own);
+    standing.all_below = rights_possible(standing.all_below);
+    standing.any_below = rights_possible(standing.any_below);
+    return standing;
+}
+
+/* The rights that the new name would give, and that the user must therefore be asked for. */
+static unsigned gain_to_ask(const Call *call, const Resolved *from, const Resolved *to)
+{
+    if (!from || !to || !call->confinement->judges)
+        return 0;
+    return rights_asked(touch_standing(call, from).own) & touch_standing(call, to).own & OF_A_FILE;
+}
+
 /* A file must not come by a right through a new name. EXDEV makes programs copy instead, which is
  * judged on its own. */
 static bool gains_nothing(Call *call, const Resolved *from, const Resolved *to)
 {
-    enum { OF_A_FILE = WEIR_RIGHT_READ | WEIR_RIGHT_EXECUTE | WEIR_RIGHT_WRITE };
-    Standing before = touch_standing(call, from);
-    Standing after = touch_standing(call, to);
+    Standing before = possible_standing(call, from);
+    Standing after = possible_standing(call, to);
     unsigned gained = after.own & ~before.own & OF_A_FILE;
 
     if (S_ISDIR(from->status.st_mode))
@@ -145,7 +164,8 @@ void rename_touch_link(Call *call, const Resolved *source, const Resolved *desti
     if (source)
         touch_name(call, source,
                    (NameUse){resolved_exists(source) ? WEIR_ACCESS_READ : WEIR_ACCESS_PROBE,
-                             WEIR_RIGHT_READ, path_of(destination), doom, .refused = refused});
+                             WEIR_RIGHT_READ | gain_to_ask(call, source, destination),
+                             path_of(destination), doom, .refused = refused});
     if (destination)
         touch_name(call, destination,
                    (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE | WEIR_RIGHT_MAKE_LINK,
@@ -183,12 +203,16 @@ void rename_touch(Call *call, const Resolved *source, const Resolved *destinatio
 
     if (source)
         touch_name(call, source,
-                   (NameUse){WEIR_ACCESS_WRITE, rights_to_receive(exchanges ? destination : NULL),
+                   (NameUse){WEIR_ACCESS_WRITE,
+                             rights_to_receive(exchanges ? destination : NULL) |
+                                 gain_to_ask(call, source, destination),
                              path_of(destination), doom, .moves = true, .refused = refused});
     if (destination)
         touch_name(call, destination,
-                   (NameUse){WEIR_ACCESS_WRITE, rights_to_receive(source), path_of(source), doom,
-                             .moves = true, .refused = refused});
+                   (NameUse){WEIR_ACCESS_WRITE,
+                             rights_to_receive(source) |
+                                 (exchanges ? gain_to_ask(call, destination, source) : 0),
+                             path_of(source), doom, .moves = true, .refused = refused});
     if (!has_both || doom || call->answer != ANSWER_CONTINUE)
         return;
     move_entries(call, source, destination);

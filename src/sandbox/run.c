@@ -22,6 +22,7 @@ struct WeirRun {
     struct timespec started;
     WeirEventHandler *handler;
     void *handler_data;
+    WeirQuestion *question; /* the latest */
     WeirError *failure;
     bool executing;
     bool over;
@@ -126,6 +127,23 @@ static void take_refusal(WeirRun *run, const WireRefusal *body, uint64_t count)
         announce(run, (WeirEvent){.kind = WEIR_EVENT_REFUSAL, .refusal = added}, body->process);
 }
 
+static void take_question(WeirRun *run, WeirEventKind kind, const WireQuestion *body)
+{
+    if (kind == WEIR_EVENT_QUESTION) {
+        const char *strings = (const char *)(body + 1);
+        WeirQuestion question = {.id = body->id, .process = body->process, .rights = body->rights};
+        question.action = next_string(&strings);
+        question.target = next_string(&strings);
+        question.detail = next_optional_string(&strings);
+        question.folder = next_optional_string(&strings);
+        run->question = report_add_question(run->report, &question);
+    } else if (kind == WEIR_EVENT_ANSWER) {
+        run->question->answer = body->answer;
+        run->question->whole_folder = body->whole_folder;
+    }
+    announce(run, (WeirEvent){.kind = kind, .question = run->question}, run->question->process);
+}
+
 static void take_incomplete(WeirRun *run, const char *sentence)
 {
     const char *added = report_add_incomplete(run->report, sentence);
@@ -144,6 +162,8 @@ static WeirError *new_error(WeirStep step, int number, const char *path, const c
 
 static void end_run(WeirRun *run)
 {
+    if (run->question && run->question->answer == WEIR_ANSWER_OPEN)
+        take_question(run, WEIR_EVENT_ANSWER, &(WireQuestion){.answer = WEIR_ANSWER_WITHDRAWN});
     run->over = true;
     report_seal(run->report);
     report_settle_writes(run->report, &run->started);
@@ -217,6 +237,18 @@ static void take_message(WeirRun *run, const WireHeader *header)
         break;
     case WIRE_REFUSAL:
         take_refusal(run, body, header->count);
+        break;
+    case WIRE_QUESTION:
+        take_question(run, WEIR_EVENT_QUESTION, body);
+        break;
+    case WIRE_HELD:
+        take_question(run, WEIR_EVENT_HELD, body);
+        break;
+    case WIRE_NOT_HELD:
+        take_question(run, WEIR_EVENT_NOT_HELD, body);
+        break;
+    case WIRE_ANSWER:
+        take_question(run, WEIR_EVENT_ANSWER, body);
         break;
     case WIRE_INCOMPLETE:
         take_incomplete(run, body);
@@ -321,9 +353,9 @@ WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
         run->over = true;
         return NULL;
     }
-    while (!run->executing && !run->over)
+    while (!run->executing && !run->over && !(spec->asking && run->question))
         wait_and_receive(run);
-    return run->executing || give_result(run, error) ? g_steal_pointer(&run) : NULL;
+    return !run->over || run->executing || give_result(run, error) ? g_steal_pointer(&run) : NULL;
 }
 
 int weir_run_descriptor(const WeirRun *run)
@@ -356,13 +388,23 @@ static void send_order(const WeirRun *run, WireOrder order)
 
 void weir_run_cancel(WeirRun *run)
 {
-    send_order(run, ORDER_CANCEL);
+    send_order(run, (WireOrder){.kind = ORDER_CANCEL});
 }
 
 void weir_run_signal(WeirRun *run, int number)
 {
     if (number > 0 && number < NSIG)
-        send_order(run, number);
+        send_order(run, (WireOrder){.kind = ORDER_SIGNAL, .value = number});
+}
+
+void weir_run_answer(WeirRun *run, uint32_t question, WeirAnswer answer, bool whole_folder)
+{
+    send_order(run, (WireOrder){ORDER_ANSWER, whole_folder, answer, question});
+}
+
+void weir_run_hold(WeirRun *run, uint32_t question)
+{
+    send_order(run, (WireOrder){.kind = ORDER_HOLD, .question = question});
 }
 
 const WeirReport *weir_run_report(WeirRun *run)

@@ -10,10 +10,13 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/guards.h"
 #include "sandbox/lock.h"
+#include "sandbox/questions.h"
 #include "sandbox/socket_broker.h"
 #include "sandbox/touch.h"
 
 enum { PATH_START = offsetof(struct sockaddr_un, sun_path), WORDS_PER_MESSAGE = 8 };
+
+static const char NOT_GRANTED[] = "a rule says to ask, and there was no yes";
 
 void address_clear(Address *address)
 {
@@ -100,6 +103,18 @@ static void refuse(Call *call, const char *text, const char *rule, const char *f
                               .remedy = remedy});
 }
 
+static bool ask(Call *call, const char *text)
+{
+    g_rec_mutex_lock(&supervisor_lock);
+    bool just_bound = call->info->action == ACTION_LISTEN && !g_str_has_suffix(text, ":0") &&
+                      g_strcmp0(call->task->process->bound_address, text) == 0;
+    g_rec_mutex_unlock(&supervisor_lock);
+
+    return just_bound ||
+           questions_ask(call, (WeirQuestion){.action = connection_kind_words.names[kind_of(call)],
+                                              .target = text});
+}
+
 static void touch_endpoint(Call *call, WeirFamily family, const char *text, Endpoint endpoint)
 {
     const Network *network = &call->confinement->network;
@@ -109,11 +124,13 @@ static void touch_endpoint(Call *call, WeirFamily family, const char *text, Endp
     bool allowed = !call->confinement->judges || (action == ACTION_BIND && endpoint.port == 0) ||
                    (inward ? network_allows_listen(network, endpoint, action == ACTION_LISTEN)
                            : network_allows_connect(network, &endpoint));
+    bool asked = !allowed && network_asks(network, endpoint, inward, action == ACTION_LISTEN);
 
+    allowed |= asked && ask(call, text);
     if (!allowed) {
         g_autofree char *port = g_strdup_printf("%u", action == ACTION_BIND ? endpoint.port : 0);
-        refuse(call, text, "no rule allows it", inward ? "--listen" : "--connect",
-               inward ? port : text);
+        refuse(call, text, asked ? NOT_GRANTED : "no rule allows it",
+               inward ? "--listen" : "--connect", inward ? port : text);
     }
     conclude(call, family, text, allowed);
 }
@@ -177,9 +194,12 @@ static void touch_unix(Call *call, const Address *address, const char *name)
         bool hidden =
             is_path && !(touch_standing(call, &address->file).own & WEIR_RIGHT_PROBE_EXISTING);
         allowed &= !hidden && network_allows_socket(&confinement->network, &socket);
+        bool asked = !allowed && !hidden && !address->file.error &&
+                     network_asks_socket(&confinement->network, name);
+        allowed |= asked && ask(call, name);
         g_autofree char *rule =
             hidden ? rights_reason(confinement->scopes, name, WEIR_RIGHT_PROBE_EXISTING)
-                   : g_strdup("no rule allows it");
+                   : g_strdup(asked ? NOT_GRANTED : "no rule allows it");
         /* libc tries several daemons that most machines do not run. */
         if (is_path && !hidden && address->file.error)
             call_answer(call, -address->file.error);

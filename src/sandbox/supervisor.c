@@ -9,12 +9,14 @@
 
 #include "report/error.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/hold.h"
 #include "sandbox/inherited.h"
 #include "sandbox/launch.h"
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
 #include "sandbox/patrol.h"
 #include "sandbox/procfs.h"
+#include "sandbox/questions.h"
 #include "sandbox/relay.h"
 #include "sandbox/servers.h"
 #include "sandbox/temporary.h"
@@ -51,6 +53,7 @@ typedef struct {
     Tracer tracer;
     Relay relay;
     Patrol patrol;
+    Hold hold;
     struct pollfd sources[SOURCE_COUNT];
     Phase phase;
     gint64 deadline; /* for killing the tree */
@@ -104,6 +107,8 @@ static bool start(Supervisor *self, WeirError **error)
         self->deadline = seconds_from_now(spec->timeout);
     if (spec->policy && spec->policy->timeout > 0)
         self->deadline = MIN(self->deadline, seconds_from_now(spec->policy->timeout));
+    self->hold = (Hold){.tracer = &self->tracer};
+    questions_init(self->recorder.outbox, spec->asking);
     self->patrol = (Patrol){.tree = &self->tree};
     umask(0); /* the broker applies each caller's */
 
@@ -146,19 +151,31 @@ static void lose_host(Supervisor *self)
     tree_kill_all(&self->tree);
 }
 
+static bool asks_to_end(int number)
+{
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT ||
+           number == SIGKILL;
+}
+
 static void take_orders(Supervisor *self)
 {
-    WireOrder order = 0;
+    WireOrder order = {0};
     ssize_t length = recv(self->sources[SOURCE_ORDERS].fd, &order, sizeof order, MSG_DONTWAIT);
 
     if (length == 0 || (length < 0 && errno != EAGAIN)) {
         lose_host(self);
     } else if (length < 0 || self->phase > PHASE_GRACE) {
         return;
-    } else if (order != ORDER_CANCEL && self->tree.root) {
-        relay_forward(&self->relay, order);
-    } else if (order == ORDER_CANCEL || order == SIGINT || order == SIGTERM || order == SIGHUP ||
-               order == SIGQUIT || order == SIGKILL) {
+    } else if (order.kind == ORDER_ANSWER) {
+        questions_answer(order.question, order.value, order.whole_folder);
+    } else if (order.kind == ORDER_HOLD) {
+        hold_begin(&self->hold, order.question);
+    } else if (order.kind == ORDER_SIGNAL && self->tree.root) {
+        /* A command that is held could not act on it. */
+        if (asks_to_end(order.value) && self->hold.question)
+            questions_answer(self->hold.question, WEIR_ANSWER_DENY_ONCE, false);
+        relay_forward(&self->relay, order.value);
+    } else if (order.kind == ORDER_CANCEL || asks_to_end(order.value)) {
         self->outcome.cancelled |= self->tree.root && !self->tree.killing;
         kill_tree(self);
     }
@@ -239,6 +256,7 @@ static void advance(Supervisor *self)
         self->phase = PHASE_REPORTING;
     }
 
+    hold_advance(&self->hold);
     tracer_advance_handovers(&self->tracer);
     if (!self->abandoned)
         relay_mirror_stop(&self->relay);

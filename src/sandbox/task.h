@@ -21,7 +21,8 @@ typedef struct {
     char *name; /* the last component, as the caller spelled it */
     char *path;
     char *script;
-    bool privileged; /* bare, it would gain a user, a group or capabilities */
+    GSList *approved; /* the paths that the user let it execute */
+    bool privileged;  /* bare, it would gain a user, a group or capabilities */
 } NextImage;
 
 typedef struct {
@@ -47,7 +48,8 @@ typedef struct {
 typedef struct {
     WeirProcess record; /* the transfers are those of threads that have ended */
     Image *image;
-    char *exec_name; /* NextImage's name; NULL until it has an image of its own */
+    char *exec_name;  /* NextImage's name; NULL until it has an image of its own */
+    GSList *approved; /* NextImage's, from the last exec */
     GQueue tasks;
     GList link; /* in the tree's list */
     pid_t parent_pid;
@@ -72,6 +74,9 @@ typedef struct {
     Process *process;
     GList link; /* in the process's list */
     bool traced;
+    bool parked; /* stopped while the tree is held, and to go on with these: */
+    int parked_request;
+    int parked_signal;
     bool leaving;  /* to be let go at its next stop */
     bool measured; /* transfers is final */
     Transfers transfers;
@@ -84,5 +89,6 @@ static inline void next_image_clear(NextImage *next)
     g_free(next->name);
     g_free(next->path);
     g_free(next->script);
+    g_slist_free_full(next->approved, g_free);
     *next = (NextImage){0};
 }

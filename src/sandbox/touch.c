@@ -5,6 +5,9 @@
 #include "policy/rights.h"
 #include "report/report.h"
 #include "sandbox/procfs.h"
+#include "sandbox/questions.h"
+
+enum { MOST_ARGUMENTS_SHOWN = 256 };
 
 static const char *action_word(const Call *call, WeirAccessKind kind)
 {
@@ -38,11 +41,69 @@ static char *path_to_suggest(const char *path, bool for_name)
                                                            : g_strdup(path);
 }
 
-static bool judge(Call *call, const char *path, WeirAccessKind kind, unsigned rights, bool for_name)
+static char *read_command_line(const Call *call)
+{
+    size_t word = call->abi == ABI_I386 ? sizeof(uint32_t) : sizeof(uint64_t);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    char text[PATH_MAX];
+
+    for (size_t i = 0; i <= MOST_ARGUMENTS_SHOWN; i++) {
+        uint64_t pointer = 0;
+        if (call_read(call, call_values(call)[0] + i * word, &pointer, word) || !pointer)
+            break;
+        bool shown =
+            i < MOST_ARGUMENTS_SHOWN && !call_read_string(call, pointer, text, sizeof text);
+        g_strv_builder_add(builder, shown ? text : "...");
+    }
+
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return g_strjoinv(" ", words);
+}
+
+/* As with the flags, a yes to writing is one to reading too. */
+static bool ask(Call *call, const char *path, NameUse use, unsigned lacking, unsigned askable)
+{
+    unsigned writing = WEIR_RIGHTS_WRITING | RIGHT_WRITE_CONTENT;
+    unsigned offered =
+        lacking | WEIR_RIGHT_READ | WEIR_RIGHT_LIST | (lacking & writing ? writing : 0);
+    bool executes = use.kind == WEIR_ACCESS_EXECUTE;
+    g_autofree char *command = executes ? read_command_line(call) : NULL;
+    g_autofree char *folder =
+        use.kind == WEIR_ACCESS_ENUMERATE ? g_strdup(path) : g_path_get_dirname(path);
+    unsigned around = rights_asked(scopes_look_up(call->confinement->scopes, folder).handed_down);
+
+    bool allowed = questions_ask(call, (WeirQuestion){
+                                           .action = action_word(call, use.kind),
+                                           .target = path,
+                                           .detail = executes ? command : use.other_path,
+                                           .folder = lacking & ~around ? NULL : folder,
+                                           .rights = offered & askable & WEIR_RIGHTS_ALL,
+                                       });
+    if (allowed && executes)
+        call->next.approved = g_slist_prepend(call->next.approved, g_strdup(path));
+    return allowed;
+}
+
+/* With what answers have added. */
+static Standing standing_at(const Call *call, const char *path)
+{
+    Standing standing = scopes_look_up(call->confinement->scopes, path);
+    unsigned askable = rights_asked(standing.own);
+
+    if (askable)
+        standing.own |= rights_asked((questions_granted(call, path) & askable & WEIR_RIGHTS_ALL)
+                                     << ASKED_SHIFT);
+    return standing;
+}
+
+static bool judge(Call *call, const char *path, NameUse use, bool for_name)
 {
     const Scopes *scopes = call->confinement->scopes;
-    unsigned lacking = call->confinement->judges ? rights & ~scopes_look_up(scopes, path).own : 0;
-    if (!lacking)
+    WeirAccessKind kind = use.kind;
+    unsigned own = call->confinement->judges ? standing_at(call, path).own : ~0U;
+    unsigned lacking = use.rights & ~own;
+    bool is_asked = lacking && !(lacking & ~rights_asked(own)) && !use.refused;
+    if (!lacking || (is_asked && ask(call, path, use, lacking, rights_asked(own))))
         return true;
 
     /* --write gives reading too, so it is the flag to suggest if both are lacking. */
@@ -120,11 +181,12 @@ bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
     resolve(&call->view, lookup, resolved);
     for (guint i = 0; resolved->links && i < resolved->links->len; i++) {
         const char *link = resolved->links->pdata[i];
-        bool allowed =
-            passes_shield(call, link) &&
-            judge(call, link,
-                  call->info->action == ACTION_OPEN ? WEIR_ACCESS_READ : WEIR_ACCESS_PROBE,
-                  WEIR_RIGHT_PROBE_EXISTING, false);
+        bool allowed = passes_shield(call, link) &&
+                       judge(call, link,
+                             (NameUse){call->info->action == ACTION_OPEN ? WEIR_ACCESS_READ
+                                                                         : WEIR_ACCESS_PROBE,
+                                       .rights = WEIR_RIGHT_PROBE_EXISTING},
+                             false);
         record_access(call->recorder, call->task->process,
                       (WeirAccess){.path = link,
                                    .operation = "readlink",
@@ -165,7 +227,8 @@ void touch_object(Call *call, const Resolved *resolved, WeirAccessKind kind, uns
 {
     bool exists = resolved_exists(resolved);
     bool allowed =
-        judge(call, resolved->path->str, kind, exists ? rights : WEIR_RIGHT_PROBE_ABSENT, false);
+        judge(call, resolved->path->str,
+              (NameUse){kind, .rights = exists ? rights : WEIR_RIGHT_PROBE_ABSENT}, false);
     bool is_plain = report_file_type(resolved->status.st_mode) != WEIR_FILE_SPECIAL &&
                     resolved->naming == NAMED;
 
@@ -180,7 +243,7 @@ void touch_probe(Call *call, const Resolved *resolved)
 
 Standing touch_standing(const Call *call, const Resolved *resolved)
 {
-    return scopes_look_up(call->confinement->scopes, resolved->path->str);
+    return standing_at(call, resolved->path->str);
 }
 
 /* Rules belong to paths, so what they cover must stay where it is. */
@@ -228,9 +291,10 @@ void touch_name(Call *call, const Resolved *resolved, NameUse use)
             use.kind = WEIR_ACCESS_PROBE;
         call->doom = call->doom ? call->doom : use.doom;
     } else {
-        use.refused |= !judge(call, resolved->path->str, use.kind, use.rights,
-                              use.rights & WEIR_RIGHTS_WRITING) ||
-                       (use.moves && !may_move(call, resolved, standing));
+        /* Nobody is asked about what could not be done anyway. */
+        bool could = !(use.rights & ~rights_possible(standing.own));
+        use.refused |= (could && use.moves && !may_move(call, resolved, standing)) ||
+                       !judge(call, resolved->path->str, use, use.rights & WEIR_RIGHTS_WRITING);
     }
     record(call, resolved, use);
 }

@@ -33,11 +33,18 @@ int tracer_seize(pid_t pid, bool with_figures)
 
 void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener)
 {
-    *tracer = (Tracer){tree, confinement, listener, g_array_new(false, false, sizeof(Handover))};
+    *tracer =
+        (Tracer){tree, confinement, listener, g_array_new(false, false, sizeof(Handover)), false};
 }
 
 static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int signal)
 {
+    task->parked = tracer->holding && !task->measured;
+    if (task->parked) {
+        task->parked_request = how;
+        task->parked_signal = signal;
+        return;
+    }
     if (!task->leaving) {
         ptrace(how, task->tid, NULL, (long)signal);
         return;
@@ -49,6 +56,18 @@ static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int si
     /* That fails if it is being killed, and then weir must still see it out. */
     task->traced = ptrace(PTRACE_DETACH, task->tid, NULL, (long)signal) < 0;
     task->leaving = false;
+}
+
+void tracer_stop_holding(Tracer *tracer)
+{
+    g_autoptr(GList) tasks = g_hash_table_get_values(tracer->tree->tasks);
+
+    tracer->holding = false;
+    for (const GList *each = tasks; each; each = each->next) {
+        Task *task = each->data;
+        if (task->parked)
+            resume(tracer, task, task->parked_request, task->parked_signal);
+    }
 }
 
 static pid_t event_message(pid_t tid)

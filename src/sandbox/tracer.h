@@ -9,6 +9,7 @@ typedef struct {
     Confinement *confinement;
     int listener;
     GArray *handovers; /* ptrace calls that wait until weir has let go of their targets */
+    bool holding;      /* tasks that stop are parked */
 } Tracer;
 
 /* Returns an errno. Memory and transfers cost a stop at each exit. */
@@ -19,6 +20,8 @@ void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int liste
 /* Deals with the stops and deaths that are waiting, and lets go of the lock between them.
  * False if the supervisor has no child left. */
 bool tracer_drain(Tracer *tracer);
+
+void tracer_stop_holding(Tracer *tracer);
 
 /* Queues a call of ptrace, for an answer once its target has no tracer any more. Only the main
  * thread is the tracer, so this is the one function here that a server may call. */

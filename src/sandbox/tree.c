@@ -263,6 +263,8 @@ static void change_image(Tree *tree, Task *task, Image *image)
     g_free(process->exec_name);
     process->exec_name = g_strdup(task->next.name ? task->next.name : "");
     process->executing_tid = 0;
+    g_slist_free_full(process->approved, g_free);
+    process->approved = g_steal_pointer(&task->next.approved);
     record_process(tree->recorder, WIRE_EXEC, process);
     if (task->next.privileged)
         record_gap(tree->recorder, process,
@@ -317,6 +319,7 @@ static void clear_process(void *data)
     image_release(process->image);
     g_free(process->exec_name);
     g_free(process->bound_address);
+    g_slist_free_full(process->approved, g_free);
 }
 
 static void clear_task(void *data)

@@ -12,9 +12,14 @@
 /* The supervisor's exit status when it is of another version than the library. */
 enum { WIRE_WRONG_VERSION = 3 };
 
-/* A signal for the command, or ORDER_CANCEL. */
-typedef uint8_t WireOrder;
-enum { ORDER_CANCEL = 0 };
+typedef enum { ORDER_CANCEL, ORDER_SIGNAL, ORDER_ANSWER, ORDER_HOLD } OrderKind;
+
+typedef struct {
+    uint8_t kind;
+    bool whole_folder;
+    uint16_t value; /* the signal, or the answer */
+    uint32_t question;
+} WireOrder;
 
 typedef enum {
     WIRE_START,      /* WireProcess; path, script, each argument */
@@ -24,9 +29,13 @@ typedef enum {
     WIRE_CONNECTION, /* WireConnection; address */
     WIRE_REFUSAL,    /* WireRefusal; target, action, rule, remedy */
     WIRE_INCOMPLETE, /* no body; a sentence */
-    WIRE_STOPPED,    /* no body: the command has stopped, and the host has been sent its signal */
-    WIRE_FAILED,     /* WireFailure; path, message. Nothing follows. */
-    WIRE_FINISHED,   /* WireOutcome. Nothing follows. */
+    WIRE_QUESTION,   /* WireQuestion; action, target, detail, folder */
+    WIRE_HELD,       /* the same, and so are the next two */
+    WIRE_NOT_HELD,
+    WIRE_ANSWER,
+    WIRE_STOPPED,  /* no body: the command has stopped, and the host has been sent its signal */
+    WIRE_FAILED,   /* WireFailure; path, message. Nothing follows. */
+    WIRE_FINISHED, /* WireOutcome. Nothing follows. */
 } WireKind;
 
 typedef struct {
@@ -60,6 +69,14 @@ typedef struct {
     uint32_t process;
     uint32_t padding;
 } WireRefusal;
+
+typedef struct {
+    uint32_t id;
+    uint32_t process;
+    uint32_t rights;
+    uint16_t answer;
+    bool whole_folder;
+} WireQuestion;
 
 typedef struct {
     WeirStep step;
