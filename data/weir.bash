@@ -19,7 +19,8 @@ _weir_complete_command() {
             ;;
         -o | --output | --target | --spare | --grace | --timeout | --exclude | \
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
-            --processes | --drop-env | --keep-env)
+            --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
+            --pinentry | --key-fd)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
             ;;
@@ -46,7 +47,8 @@ _weir() {
 
     local options operands=json
     local rules='--read --write --deny --allow-all --connect --listen --policy --no-defaults
-        --timeout --memory --processes --drop-env --keep-env'
+        --timeout --memory --processes --drop-env --keep-env
+        --ask --ask-connect --ask-listen --pinentry --require-signature --key-fd'
     case ${words[1]}:${words[2]} in
     watch:*)
         _weir_complete_command 2 && return
@@ -61,20 +63,22 @@ _weir() {
         options="$rules --output --grace"
         ;;
     policy:explain) options=$rules operands= ;;
+    policy:sign | policy:verify | policy:hash-password) options='--key-fd --pinentry' ;;
     policy:*) ;;
     report:*) options='--output --target' ;;
     *) return ;;
     esac
 
     case $prev in
-    -o | --output | --target | --exclude | --read | --write | --deny) _filedir ;;
+    -o | --output | --target | --exclude | --read | --write | --deny | --ask) _filedir ;;
     --policy) _filedir json ;;
-    --spare) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
+    --spare | --pinentry) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --drop-env | --keep-env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
     --grace | --timeout | --connect | --listen | --memory | --processes) ;;
+    --ask-connect | --ask-listen | --key-fd) ;;
     *)
         if [[ ${words[1]} == policy ]] && ((cword == 2)); then
-            _weir_offer learn check explain --help
+            _weir_offer learn check explain sign verify hash-password --help
         elif [[ $cur == -* ]]; then
             _weir_offer "$options" --help
         else

@@ -56,6 +56,9 @@ each object from one thread at a time, except where this page says otherwise.
 	Confine the run to a copy of the policy. The mode is *WEIR_MODE_ENFORCE*, or
 	*WEIR_MODE_QUIET* or *WEIR_MODE_AUDIT* as *--quiet* and *--audit*.
 
+*weir_spec_set_asking*()
+	Say that the handler sees to questions. Otherwise each is denied.
+
 ## Policies
 
 The most specific path wins, and the order of the calls never matters. A relative
@@ -66,7 +69,7 @@ path starts at the caller's directory, and need not exist.
 
 *weir_policy_load*()
 	Add what a file of *weir-policy*(1) says, and protect that file. After a
-	failure the policy is unchanged.
+	failure the policy is unchanged. No signature is verified.
 
 *weir_policy_allow_reading*(), *weir_policy_allow_writing*(), *weir_policy_deny*(), *weir_policy_allow_all*(), *weir_policy_set_defaults*()
 	As *--read*, *--write*, *--deny*, *--allow-all* and *--no-defaults*.
@@ -82,6 +85,18 @@ path starts at the caller's directory, and need not exist.
 
 *weir_policy_allow_connect*(), *weir_policy_allow_listen*()
 	As *--connect* and *--listen*. These fail on a mistyped address.
+
+*weir_policy_ask*(), *weir_policy_ask_connect*(), *weir_policy_ask_listen*()
+	As *--ask*, *--ask-connect* and *--ask-listen*.
+
+*weir_policy_add_call_rule*(), *weir_policy_set_call_default*()
+	Allow, deny or ask about the calls whose whole line matches a pattern, and
+	those that match none. These rules are tried in the order in which they were
+	added. A denied call fails with the given errno, or for 0 with EPERM.
+
+*weir_policy_load_call_definitions*(), *weir_policy_set_call_string_length*()
+	Make lines from a definition file, whose SHA-256 may be pinned; and set how
+	many bytes of a string a line shows.
 
 *weir_policy_limit_time*(), *weir_policy_limit_memory*(), *weir_policy_limit_processes*()
 	As *--timeout*, *--memory* and *--processes*. 0 is no limit.
@@ -109,6 +124,12 @@ path starts at the caller's directory, and need not exist.
 	Kill the tree, or signal the command's own process. Both are safe from any
 	thread and from a signal handler.
 
+*weir_run_answer*(), *weir_run_hold*()
+	Answer the question of a *WEIR_EVENT_QUESTION*; or stop the tree until it is
+	closed, so that the terminal can be used once *WEIR_EVENT_HELD* has come.
+	*WEIR_EVENT_ANSWER* tells that it was answered or withdrawn. Both are as safe
+	as *weir_run_cancel*().
+
 *weir_run_report*()
 	The report so far. It belongs to the run.
 
@@ -120,10 +141,10 @@ path starts at the caller's directory, and need not exist.
 *weir_report_outcome*()
 	How the command ended.
 
-*weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_refusal*(), *weir_report_incomplete*()
+*weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_refusal*(), *weir_report_question*(), *weir_report_incomplete*()
 	The entry at an index, or NULL past the end of the list.
 
-*weir_report_process_count*(), *weir_report_access_count*(), *weir_report_connection_count*(), *weir_report_refusal_count*(), *weir_report_incomplete_count*()
+*weir_report_process_count*(), *weir_report_access_count*(), *weir_report_connection_count*(), *weir_report_refusal_count*(), *weir_report_question_count*(), *weir_report_incomplete_count*()
 	The length of each list.
 
 *weir_report_find_process*()

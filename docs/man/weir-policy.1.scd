@@ -2,7 +2,7 @@ weir-policy(1)
 
 # NAME
 
-weir-policy - learn, check or explain a policy
+weir-policy - learn, check, explain or sign a policy
 
 # SYNOPSIS
 
@@ -11,6 +11,10 @@ weir-policy - learn, check or explain a policy
 *weir policy check* _FILE_...
 
 *weir policy explain* [_OPTION_...] [_POLICY.json_] _PATH_|_HOST:PORT_...
+
+*weir policy sign*|*verify* [_OPTION_...] _FILE_...
+
+*weir policy hash-password* [_OPTION_...]
 
 # COMMANDS
 
@@ -29,6 +33,12 @@ weir-policy - learn, check or explain a policy
 	and the rule that decides each. Without *--policy*, a first operand of several
 	that ends in _.json_ is the policy file.
 
+*sign*, *verify*
+	Write or check _FILE_.sig, the HMAC-SHA-512 of the file's exact bytes.
+
+*hash-password*
+	Take the signing key and a password, and print the value for *password*.
+
 # OPTIONS
 
 *-o*, *--output* _FILE_
@@ -38,8 +48,12 @@ weir-policy - learn, check or explain a policy
 *--grace* _SECONDS_
 	For *learn*: how long children may outlive the command.
 
-*--policy* _FILE_, *--read* _PATH_, *--write* _PATH_, *--deny* _PATH_, *--allow-all*, *--no-defaults*, *--connect* _ADDRESS_, *--listen* _PORT_, *--timeout* _SECONDS_, *--memory* _SIZE_, *--processes* _N_, *--drop-env* _PATTERN_, *--keep-env* _PATTERN_
+*--policy* _FILE_, *--read* _PATH_, *--write* _PATH_, *--deny* _PATH_, *--allow-all*, *--no-defaults*, *--connect* _ADDRESS_, *--listen* _PORT_, *--ask* _PATH_, *--ask-connect* _ADDRESS_, *--ask-listen* _PORT_, *--require-signature*, *--timeout* _SECONDS_, *--memory* _SIZE_, *--processes* _N_, *--drop-env* _PATTERN_, *--keep-env* _PATTERN_
 	For *learn* and *explain*: as in *weir-run*(1).
+
+*--key-fd* _N_, *--pinentry* _PROGRAM_
+	For all but *check*: read the key from a descriptor, or ask for it through a
+	pinentry, and not on the terminal.
 
 *-h*, *--help*
 	List the options.
@@ -59,6 +73,11 @@ value may stand for a list.
   "deny": [".env"],
   "connect": ["127.0.0.1:5432"],
   "listen": [8080],
+  "ask": ["~"],
+  "ask_connect": ["*:443"],
+  "ask_listen": ["*"],
+  "pinentry": "pinentry-gnome3",
+  "calls": {"groups": [{"action": "ask", "patterns": ["kill[(].*"]}]},
   "allow_all": false,
   "defaults": true,
   "limits": {"timeout": 600, "memory": "2G", "processes": 200},
@@ -72,22 +91,33 @@ A relative path starts at the file's folder. A leading *~*, *$*_NAME_ and
 is an error.
 
 Flags add to files. Of the limits of two files the tighter holds, and a flag
-overrides both.
+overrides both. With *password*, each answer that allows needs the password.
 
 ## Scopes
 
 At and below its *path*, a scope has the rights from above that *inherit* lists
 (all of them, without that key), plus those of *allow*, less those of *deny*. With
 *only_this_path*, nothing below the path is affected. *report* says whether allowed
-accesses are reported.
+accesses are reported. The user is asked for the rights that *ask* lists.
 
 The rights are *read*, *list*, *probe* (*probe-existing* and *probe-absent*),
 *execute*, *write*, *mkdir*, *link* and *report*. *all* is every one but *report*.
 
+## Calls
+
+Each of *groups* has an *action* (*allow*, *deny* or *ask*), *patterns* for a call's
+whole line, and an *errno* for a denial, which is EPERM without it. The first
+match decides, and otherwise *default*, with its own *errno*. A call must pass
+the scopes too. A pattern over memory is a boundary only where the supervisor
+makes the call itself; elsewhere it is advice, so guard files with scopes.
+
+*definitions* names a definition file to make lines from, *definitions_sha256* pins
+its hash, and *string_length* is how many bytes of a string a line shows.
+
 # EXIT STATUS
 
 *learn* exits as *weir-run*(1) does. *check* exits with 1 if a file is invalid or
-unreadable. *explain* exits with 0 whatever the verdicts. Wrong usage gives 125.
+unreadable, and *verify* if a signature is bad. *explain* exits with 0 whatever the verdicts. Wrong usage gives 125.
 
 # SEE ALSO
 

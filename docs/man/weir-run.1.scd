@@ -56,8 +56,26 @@ pattern are repeatable.
 	Allow binding and listening. Binding to port 0 is free, and listening on the
 	port that the kernel then chose needs *--listen 0*.
 
+*--ask* _PATH_
+	Ask before anything at or below _PATH_ is read, listed, executed or written.
+	At one and the same path, an allow or a deny wins. See *QUESTIONS*.
+
+*--ask-connect* _ADDRESS_, *--ask-listen* _PORT_
+	As *--connect* and *--listen*, but ask first.
+
+*--pinentry* _PROGRAM_
+	Ask through this program, and not on the terminal. It runs outside the
+	sandbox.
+
 *--policy* _FILE_
-	Add the rules of a policy file; see *weir-policy*(1).
+	Add the rules of a policy file; see *weir-policy*(1). If _FILE_.sig exists,
+	the file is verified first.
+
+*--require-signature*
+	Refuse a policy file that is not signed.
+
+*--key-fd* _N_
+	Read the signing key from this descriptor, and do not prompt for it.
 
 *--no-defaults*
 	Start from no rights at all, and make no private TMPDIR.
@@ -103,6 +121,24 @@ pattern are repeatable.
 *-h*, *--help*
 	List the options.
 
+# QUESTIONS
+
+A question names the program, the action, and the resolved path, the address or
+the command line. On the terminal the whole tree is stopped meanwhile, and what
+was typed ahead is discarded. Answer with a line:
+
+- *y* allows once, *r* for this run, and *a* always;
+- *n* denies once, and *d* for this run;
+- *fr*, *fa* and *fd* are *r*, *a* and *d* for the whole folder that is named;
+- *v* shows a shortened question in full.
+
+"Always" is added to the first policy file, which keeps its comments and, if it
+was signed, is signed again. Where that cannot be done, weir says so and the
+answer holds for this run.
+
+With no terminal, in the background, or with a pinentry that fails, the answer
+is deny and weir says why. Every question and answer is in the report.
+
 # DEFAULTS
 
 A command may:
@@ -130,6 +166,10 @@ command's own, or sockets other than Unix, TCP, UDP and route netlink.
 *WEIR_LANDLOCK_ABI*
 	Use no more of Landlock than this version has, for testing. The supervisor
 	makes up the difference. Below 2, weir refuses to start.
+
+*WEIR_PINENTRY_TIMEOUT*
+	Seconds to wait for a pinentry, if fewer than the usual 10 for a command and
+	300 for a dialogue.
 
 # EXIT STATUS
 

@@ -21,7 +21,8 @@ static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 typedef struct {
     WeirRun *run;
-    Outputs *outputs; /* or NULL */
+    Outputs *outputs;  /* or NULL */
+    Asker *asker;      /* or NULL */
     int ending_signal; /* the first that another process sent to end the run */
     gint64 patience_ends;
     bool out_of_patience;
@@ -84,6 +85,8 @@ static void take_signal(Attendance *self, const struct signalfd_siginfo *info)
         return;
     }
     weir_run_signal(self->run, (int)info->ssi_signo);
+    if (self->asker && info->ssi_signo != SIGUSR1 && info->ssi_signo != SIGUSR2)
+        asker_interrupt(self->asker);
     if (ends && !self->ending_signal) {
         self->ending_signal = (int)info->ssi_signo;
         self->patience_ends = g_get_monotonic_time() + PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
@@ -204,13 +207,15 @@ static bool run_to_end(Attendance *self, WeirSpec *spec, const Asking *asking, W
     weir_spec_set_inherit_descriptors(spec, true);
     weir_spec_set_job_control(spec, true);
 
-    (void)asking;
+    g_autoptr(Asker) asker = self->asker = asking ? asker_new(asking, spec) : NULL;
     self->run = weir_run_start(spec, error);
     if (!self->run)
         return false;
     inherited_drop_others();
     inherited_drop_stream(STDIN_FILENO);
     inherited_drop_stream(STDOUT_FILENO);
+    if (asker)
+        asker_begin(asker, self->run);
     attend_to_end(self, signals);
     return weir_run_wait(self->run, error);
 }

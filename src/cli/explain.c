@@ -20,24 +20,34 @@ static const Usage usage = {
                 "  weir policy explain weir.json ~/.ssh 127.0.0.1:5432\n",
 };
 
+/* The rights as they are, and as they would be if the user always said yes. */
+typedef struct {
+    const Scopes *plain;
+    const Scopes *granted;
+} Views;
+
 static void print_verdict(const char *right, const char *verdict, const char *reason)
 {
     printf("  %-14s  %-7s  %s\n", right, verdict, reason);
 }
 
-static void explain_right(const Scopes *scopes, const char *path, const char *name, unsigned right)
+static void explain_right(const Views *views, const char *path, const char *name, unsigned right)
 {
-    bool allowed = scopes_look_up(scopes, path).own & right;
-    g_autofree char *reason = rights_reason(scopes, path, right);
+    bool allowed = scopes_look_up(views->plain, path).own & right;
+    bool asked = !allowed && scopes_look_up(views->granted, path).own & right;
+    g_autofree char *reason = rights_reason(asked ? views->granted : views->plain, path, right);
 
-    if (right == WEIR_RIGHT_REPORT)
+    if (asked)
+        print_verdict(name, "asked", reason);
+    else if (right == WEIR_RIGHT_REPORT)
         print_verdict(name, allowed ? "yes" : "no", reason);
     else
         print_verdict(name, allowed ? "allowed" : "refused", reason);
 }
 
-static void explain_rights(const Scopes *scopes, const char *path)
+static void explain_rights(const Views *views, const char *path)
 {
+    const Scopes *scopes = views->plain;
     unsigned own = scopes_look_up(scopes, path).own;
     bool probes_alike = scopes_explain(scopes, path, WEIR_RIGHT_PROBE_EXISTING) ==
                             scopes_explain(scopes, path, WEIR_RIGHT_PROBE_ABSENT) &&
@@ -51,7 +61,7 @@ static void explain_rights(const Scopes *scopes, const char *path)
             continue;
         if (right == WEIR_RIGHT_WRITE && own & RIGHT_WRITE_CONTENT)
             right = RIGHT_WRITE_CONTENT;
-        explain_right(scopes, path, each->name, right);
+        explain_right(views, path, each->name, right);
     }
 }
 
@@ -86,41 +96,54 @@ static bool covers(const AddressRule *rule, const AddressRule *asked)
     return address_matches(rule, &endpoint);
 }
 
+/* The origin of the first entry that covers the address, or NULL. */
+static char *find_cover(const WeirPolicy *policy, const GPtrArray *entries, const char *flag,
+                        const AddressRule *asked, bool *may_resolve)
+{
+    bool listens = entries == policy->listen || entries == policy->ask_listen;
+
+    for (guint i = 0; i < entries->len; i++) {
+        g_auto(AddressRule) rule = {0};
+        (listens ? address_parse_listen : address_parse)(entries->pdata[i], &rule, NULL);
+        *may_resolve |= (!listens && asked->name) || (rule.name && !asked->socket);
+        if (!covers(&rule, asked))
+            continue;
+        const char *origin = g_hash_table_lookup(policy->address_origins, entries->pdata[i]);
+        return origin ? g_strdup(origin) : policy_spell_flag(flag, entries->pdata[i]);
+    }
+    return NULL;
+}
+
 static void explain_use(const WeirPolicy *policy, const GPtrArray *entries,
                         const AddressRule *asked)
 {
     bool listens = entries == policy->listen;
     const char *use = listens ? "listen" : "connect";
-    bool may_resolve = !listens && asked->name && entries->len > 0;
+    bool may_resolve = false;
+    g_autofree char *allowing =
+        find_cover(policy, entries, listens ? "--listen" : "--connect", asked, &may_resolve);
+    g_autofree char *asking =
+        find_cover(policy, listens ? policy->ask_listen : policy->ask_connect,
+                   listens ? "--ask-listen" : "--ask-connect", asked, &may_resolve);
 
-    for (guint i = 0; i < entries->len; i++) {
-        g_auto(AddressRule) rule = {0};
-        (listens ? address_parse_listen : address_parse)(entries->pdata[i], &rule, NULL);
-        may_resolve |= rule.name && !asked->socket;
-        if (!covers(&rule, asked))
-            continue;
-        const char *origin = g_hash_table_lookup(policy->address_origins, entries->pdata[i]);
-        g_autofree char *flag =
-            policy_spell_flag(listens ? "--listen" : "--connect", entries->pdata[i]);
-        print_verdict(use, "allowed", origin ? origin : flag);
-        return;
-    }
-    if (policy->open_network)
-        print_verdict(use, "allowed", "--allow-all");
+    if (allowing || policy->open_network)
+        print_verdict(use, "allowed", allowing ? allowing : "--allow-all");
+    else if (asking)
+        print_verdict(use, "asked", asking);
     else
         print_verdict(use, "refused",
                       may_resolve ? "no rule allows it, unless a name resolves so in the run"
                                   : "no rule allows it");
 }
 
-static void explain_path(const WeirPolicy *policy, const Scopes *scopes, const char *given)
+static void explain_path(const WeirPolicy *policy, const Views *views, const char *given)
 {
     g_autofree char *path = canonical_path(given, NULL);
     g_autofree char *shown = weir_printable(path);
     struct stat status;
 
     puts(shown);
-    explain_rights(scopes, path);
+    explain_rights(views, path);
     if (stat(path, &status) == 0 && S_ISSOCK(status.st_mode))
         explain_use(policy, policy->connect, &(AddressRule){.socket = path});
 }
@@ -179,10 +202,13 @@ int command_explain(char **argv)
     g_auto(GStrv) given = g_get_environ();
     g_auto(GStrv) environment = policy_filter_environment(policy, given);
     g_autoptr(Scopes) scopes = rights_compile(policy, &(Surroundings){.environment = environment});
+    g_autoptr(Scopes) granted =
+        rights_compile(policy, &(Surroundings){.environment = environment, .asks_allowed = true});
     scopes_seal(scopes);
+    scopes_seal(granted);
     for (; *subjects; subjects++) {
         if (!looks_like_address(*subjects))
-            explain_path(policy, scopes, *subjects);
+            explain_path(policy, &(Views){scopes, granted}, *subjects);
         else if (!explain_address(policy, *subjects))
             return STATUS_WEIR_FAILED;
     }

@@ -1,6 +1,12 @@
 #include "cli/policy_options.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "cli/job_options.h"
+#include "cli/trust.h"
+#include "policy/file.h"
 #include "policy/quantity.h"
 #include "report/error.h"
 
@@ -10,6 +16,9 @@ struct PolicyOptions {
     GStrv denied;
     GStrv connect;
     GStrv listen;
+    GStrv asked;
+    GStrv ask_connect;
+    GStrv ask_listen;
     GStrv files;
     GStrv dropped;
     GStrv kept;
@@ -18,7 +27,16 @@ struct PolicyOptions {
     char *processes;
     gboolean allow_all;
     gboolean no_defaults;
+    char *pinentry;
+    char *key_descriptor;
+    gboolean require_signature;
     GOptionEntry *entries;
+
+    Trust trust;
+    /* Of the first file, whose rules on calls come first. */
+    GBytes *first_bytes;
+    char *first_signature;
+    char *found_pinentry;
 };
 
 PolicyOptions *policy_options_new(void)
@@ -37,8 +55,20 @@ PolicyOptions *policy_options_new(void)
          "Allow HOST:PORT (* for any), or a Unix socket", "ADDRESS"},
         {"listen", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->listen,
          "Allow listening on a port (0: the kernel's choice)", "PORT"},
+        {"ask", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->asked,
+         "Ask before anything here is read or written", "PATH"},
+        {"ask-connect", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->ask_connect,
+         "As --connect, but ask first", "ADDRESS"},
+        {"ask-listen", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->ask_listen,
+         "As --listen, but ask first", "PORT"},
+        {"pinentry", 0, 0, G_OPTION_ARG_FILENAME, &options->pinentry,
+         "Ask through this program, and not on the terminal", "PROGRAM"},
         {"policy", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->files,
          "Add the rules of a policy file", "FILE"},
+        {"require-signature", 0, 0, G_OPTION_ARG_NONE, &options->require_signature,
+         "Refuse a policy file that is not signed", NULL},
+        {"key-fd", 0, 0, G_OPTION_ARG_FILENAME, &options->key_descriptor,
+         "Read the signing key from this descriptor", "N"},
         {"no-defaults", 0, 0, G_OPTION_ARG_NONE, &options->no_defaults,
          "Start from no rights at all", NULL},
         job_options_timeout(&options->timeout),
@@ -65,6 +95,10 @@ void policy_options_free(PolicyOptions *options)
         else if (entry->arg == G_OPTION_ARG_FILENAME)
             g_free(*(char **)entry->arg_data);
     }
+    g_clear_pointer(&options->trust.key, secret_free);
+    g_bytes_unref(options->first_bytes);
+    g_free(options->first_signature);
+    g_free(options->found_pinentry);
     g_free(options->entries);
     g_free(options);
 }
@@ -151,11 +185,59 @@ static bool set_limits(const PolicyOptions *options, const Usage *usage, WeirPol
     return false;
 }
 
-WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usage)
+static bool set_trust(PolicyOptions *options, const Usage *usage)
+{
+    const char *given = options->key_descriptor;
+    uint32_t number = 0;
+
+    options->trust.required = options->require_signature;
+    options->trust.pinentry = options->pinentry;
+    options->trust.key_descriptor = -1;
+    if (options->pinentry && !*options->pinentry) {
+        cli_misuse(usage, "the value of --pinentry is empty");
+    } else if (options->require_signature && !options->files) {
+        cli_misuse(usage, "--require-signature needs a --policy file");
+    } else if (given &&
+               (!quantity_parse_count(given, &number) || fcntl((int)number, F_GETFD) < 0)) {
+        cli_misuse(usage, "--key-fd takes the number of an open descriptor, not '%s'", given);
+    } else {
+        options->trust.key_descriptor = given ? (int)number : -1;
+        /* Even if no file turns out to need the key, the command must not get it. */
+        if (number > STDERR_FILENO)
+            fcntl((int)number, F_SETFD, FD_CLOEXEC);
+        return true;
+    }
+    return false;
+}
+
+static bool load_files(PolicyOptions *options, WeirPolicy *policy)
+{
+    for (char **path = options->files; path && *path; path++) {
+        g_autoptr(WeirError) error = NULL;
+        g_autofree char *signature = NULL;
+        g_autoptr(GBytes) bytes = trust_read(&options->trust, *path, &signature);
+        if (!bytes)
+            return false;
+        if (!policy_load_bytes(policy, *path, bytes, &error)) {
+            cli_fail(error);
+            return false;
+        }
+        if (path == options->files) {
+            options->first_bytes = g_steal_pointer(&bytes);
+            options->first_signature = g_steal_pointer(&signature);
+        }
+    }
+    return true;
+}
+
+WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
 {
     g_autoptr(WeirPolicy) policy = weir_policy_new();
 
-    if (!check_values(options, usage) || !try_each(policy, weir_policy_load, options->files, "") ||
+    if (!check_values(options, usage) || !set_trust(options, usage) ||
+        !load_files(options, policy) ||
+        !try_each(policy, weir_policy_ask_connect, options->ask_connect, "--ask-connect ") ||
+        !try_each(policy, weir_policy_ask_listen, options->ask_listen, "--ask-listen ") ||
         !try_each(policy, weir_policy_allow_connect, options->connect, "--connect ") ||
         !try_each(policy, weir_policy_allow_listen, options->listen, "--listen ") ||
         !set_limits(options, usage, policy))
@@ -164,6 +246,7 @@ WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usag
     add_each(policy, weir_policy_allow_reading, options->readable);
     add_each(policy, weir_policy_allow_writing, options->writable);
     add_each(policy, weir_policy_deny, options->denied);
+    add_each(policy, weir_policy_ask, options->asked);
     add_each(policy, weir_policy_drop_variable, options->dropped);
     add_each(policy, weir_policy_keep_variable, options->kept);
     if (options->allow_all)
@@ -171,4 +254,36 @@ WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usag
     if (options->no_defaults)
         weir_policy_set_defaults(policy, false);
     return g_steal_pointer(&policy);
+}
+
+/* It is found before the command starts and then protected, since it runs outside the sandbox. One
+ * that is missing must stay missing, or be no name that PATH is searched for. */
+static char *pin_program(const char *name, WeirPolicy *policy)
+{
+    char *path =
+        strchr(name, '/') ? g_canonicalize_filename(name, NULL) : g_find_program_in_path(name);
+
+    if (!path)
+        path = g_build_filename("/usr/bin", name, NULL);
+    weir_policy_protect(policy, path);
+    return path;
+}
+
+bool policy_options_asking(PolicyOptions *options, WeirPolicy *policy, Asking *asking)
+{
+    const char *pinentry = options->pinentry ? options->pinentry : policy->given.pinentry;
+
+    if (pinentry)
+        options->found_pinentry = pin_program(pinentry, policy);
+    if (policy->given.password && !options->trust.key && !trust_get_key(&options->trust))
+        return false;
+    *asking = (Asking){
+        .pinentry = options->found_pinentry,
+        .password_hash = policy->given.password,
+        .key = options->trust.key,
+        .policy_file = *policy_options_files(options),
+        .signature = options->first_signature,
+        .policy_bytes = options->first_bytes,
+    };
+    return true;
 }

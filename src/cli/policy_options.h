@@ -1,6 +1,7 @@
 /* The flags that describe a policy. */
 #pragma once
 
+#include "cli/asker.h"
 #include "cli/cli.h"
 #include "policy/policy.h"
 
@@ -18,4 +19,8 @@ const char *const *policy_options_files(const PolicyOptions *options);
 void policy_options_add_file(PolicyOptions *options, const char *path);
 
 /* The files, with the flags on top. NULL after printing what is wrong. */
-WeirPolicy *policy_options_build(const PolicyOptions *options, const Usage *usage);
+WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage);
+
+/* After that: who is to be asked, which lives as long as options and policy. False after printing
+ * what is wrong. */
+bool policy_options_asking(PolicyOptions *options, WeirPolicy *policy, Asking *asking);

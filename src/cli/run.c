@@ -11,6 +11,7 @@ static const Usage usage = {
                "write a private TMPDIR. Flags repeat, and the most specific path wins.",
     .examples = "Examples:\n"
                 "  weir run --write . --deny .env --connect 127.0.0.1:5432 -- npm test\n"
+                "  weir run --write . --ask ~ -- ./install.sh\n"
                 "  weir run --audit --write build -- make\n"
                 "  weir run --policy weir.json --quiet --memory 2G -- make -j2\n",
     .runs_a_command = true,
@@ -56,10 +57,14 @@ int command_run(char **argv)
         !outputs_check(outputs, policy_options_files(rules)))
         return STATUS_WEIR_FAILED;
 
+    Asking asking;
+    if (!audit && !policy_options_asking(rules, policy, &asking))
+        return STATUS_WEIR_FAILED;
+
     protect_own_program(policy);
     outputs_protect(outputs, policy);
     outputs_set_quiet(outputs, quiet);
     WeirMode enforcing = quiet ? WEIR_MODE_QUIET : WEIR_MODE_ENFORCE;
     weir_spec_set_policy(spec, policy, audit ? WEIR_MODE_AUDIT : enforcing);
-    return attend(spec, outputs, NULL);
+    return attend(spec, outputs, audit ? NULL : &asking);
 }

@@ -35,6 +35,18 @@ static JsonNode *start_node(Parser *parser)
     return node;
 }
 
+/* json-c goes on over the blanks and comments that follow. */
+static const char *end_of_scalar(const char *start)
+{
+    if (*start != '"' && *start != '\'')
+        return start + strcspn(start, JSON_BLANKS ",]}/");
+
+    const char *at = start + 1;
+    while (*at && *at != *start)
+        at += *at == '\\' && at[1] ? 2 : 1;
+    return at + (*at != '\0');
+}
+
 static bool take_scalar(Parser *parser, JsonNode *node, bool (*take)(JsonScan *, json_object **))
 {
     const JsonScan before = parser->scan;
@@ -48,6 +60,7 @@ static bool take_scalar(Parser *parser, JsonNode *node, bool (*take)(JsonScan *,
         json_object_put(node->scalar);
         node->scalar = json_object_new_int64((int64_t)number);
     }
+    node->end = end_of_scalar(node->at);
     node->type = json_object_get_type(node->scalar);
     return (size_t)json_object_get_string_len(node->scalar) <= strlen(json_tree_text(node)) ||
            scan_fail(&before, "a string cannot hold \\u0000");
@@ -85,18 +98,31 @@ static bool take_node(Parser *parser, JsonNode *node, int depth)
         if (!take_item(parser, node, depth) || !scan_separator(scan, closing))
             return false;
     }
+    node->end = scan->at;
     return true;
 }
 
-JsonNode *json_tree_parse(const char *path, const char *text, WeirError **error)
+JsonNode *json_tree_parse_start(const char *path, const char *text, bool *has_more,
+                                WeirError **error)
 {
     g_autoptr(json_tokener) tokener = json_tokener_new();
     Parser parser = {{path, text, text, strchr(text, '\0'), tokener, error}, text, 1};
     g_autoptr(JsonNode) root = start_node(&parser);
 
-    if (*root->at != '{')
+    if (*root->at != '{') {
         scan_fail(&parser.scan, "expected a JSON object");
-    else if (take_node(&parser, root, 0) && scan_end(&parser.scan))
-        return g_steal_pointer(&root);
-    return NULL;
+        return NULL;
+    }
+    if (!take_node(&parser, root, 0))
+        return NULL;
+    if (has_more) {
+        scan_skip_blanks(&parser.scan);
+        *has_more = parser.scan.at < parser.scan.end;
+    }
+    return has_more || scan_end(&parser.scan) ? g_steal_pointer(&root) : NULL;
+}
+
+JsonNode *json_tree_parse(const char *path, const char *text, WeirError **error)
+{
+    return json_tree_parse_start(path, text, NULL, error);
 }

@@ -6,6 +6,7 @@
 typedef struct JsonNode {
     json_type type;
     const char *at; /* in the text */
+    const char *end;
     size_t line;
     json_object *scalar;
     GPtrArray *items;     /* of JsonNode: a list's entries, or an object's values */
@@ -14,6 +15,9 @@ typedef struct JsonNode {
 
 /* The object in text, with any duplicate keys. path is for messages. */
 JsonNode *json_tree_parse(const char *path, const char *text, WeirError **error);
+/* With has_more, text after the object is noted there, and is no error. */
+JsonNode *json_tree_parse_start(const char *path, const char *text, bool *has_more,
+                                WeirError **error);
 void json_tree_free(JsonNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JsonNode, json_tree_free)
 

@@ -1,5 +1,6 @@
 policy_sources = files(
   'address.c',
+  'amend.c',
   'call_definitions.c',
   'call_rules.c',
   'canonical.c',

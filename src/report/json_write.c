@@ -247,6 +247,28 @@ static void append_refusal(GString *out, const WeirReport *report, size_t index)
     g_string_append_c(out, '}');
 }
 
+static void append_question(GString *out, const WeirReport *report, size_t index)
+{
+    const WeirQuestion *question = weir_report_question(report, index);
+    g_autoptr(GPtrArray) rights = g_ptr_array_new_null_terminated(1, NULL, true);
+
+    for (size_t bit = 0; bit < right_words.count; bit++) {
+        if (question->rights & 1U << bit)
+            g_ptr_array_add(rights, (void *)right_words.names[bit]);
+    }
+    put_integer(out, "{", "id", question->id);
+    put_integer(out, IN_ENTRY, "process", question->process);
+    put_string(out, IN_ENTRY, "action", question->action);
+    put_string(out, IN_ENTRY, "target", question->target);
+    put_string(out, IN_ENTRY, "detail", question->detail);
+    put_string(out, IN_ENTRY, "folder", question->folder);
+    if (rights->len)
+        put_strings(out, IN_ENTRY, "rights", (const char *const *)rights->pdata);
+    put_string(out, IN_ENTRY, "answer", answer_words.names[question->answer]);
+    put_flag(out, IN_ENTRY, "whole_folder", question->whole_folder);
+    g_string_append_c(out, '}');
+}
+
 void json_write(const WeirReport *report, FILE *stream)
 {
     const struct {
@@ -259,6 +281,7 @@ void json_write(const WeirReport *report, FILE *stream)
         {"accesses", weir_report_access_count(report), append_access},
         {"connections", weir_report_connection_count(report), append_connection},
         {"refusals", weir_report_refusal_count(report), append_refusal},
+        {"questions", weir_report_question_count(report), append_question},
         {"flows", 0, NULL},
         {"findings", 0, NULL},
     };

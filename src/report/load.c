@@ -151,22 +151,12 @@ static void read_connection(JsonCursor *cursor, WeirReport *report)
     report_add_connection(report, &connection);
 }
 
-/* The model promises printable sentences, which a file need not hold. The escapes that are there
- * already must stay as they are. */
-static char *keep_printable(const char *sentence)
-{
-    GString *safe = g_string_new(NULL);
-
-    printable_append(safe, sentence);
-    g_string_replace(safe, "\\\\", "\\", 0);
-    return g_string_free(safe, false);
-}
-
+/* The model promises printable sentences, which a file need not hold. */
 static char *read_sentence(JsonCursor *cursor, const char *key)
 {
     g_autofree char *sentence = field_string(cursor, key);
 
-    return keep_printable(sentence);
+    return printable_keeping_escapes(sentence);
 }
 
 static void read_refusal(JsonCursor *cursor, WeirReport *report)
@@ -184,6 +174,39 @@ static void read_refusal(JsonCursor *cursor, WeirReport *report)
     refusal.remedy = remedy;
     refusal.count = optional_count(cursor, "count", 1);
     report_add_refusal(report, &refusal);
+}
+
+static uint32_t read_rights(JsonCursor *cursor)
+{
+    g_auto(GStrv) names = field_present(cursor, "rights") ? field_strings(cursor, "rights") : NULL;
+    uint32_t rights = 0;
+
+    for (size_t bit = 0; names && bit < right_words.count; bit++)
+        rights |=
+            g_strv_contains((const char *const *)names, right_words.names[bit]) ? 1U << bit : 0;
+    return rights;
+}
+
+static void read_question(JsonCursor *cursor, WeirReport *report)
+{
+    WeirQuestion question = {.process = read_id(cursor, "process")};
+    g_autofree char *action = read_sentence(cursor, "action");
+    g_autofree char *target = field_string(cursor, "target");
+    g_autofree char *detail = optional_string(cursor, "detail");
+    g_autofree char *folder = optional_string(cursor, "folder");
+
+    question.id = read_id(cursor, "id");
+    question.action = action;
+    question.target = target;
+    question.detail = detail;
+    question.folder = folder;
+    question.rights = read_rights(cursor);
+    question.answer = field_word(cursor, "answer", &answer_words);
+    question.whole_folder =
+        field_present(cursor, "whole_folder") && field_flag(cursor, "whole_folder");
+    if (question.whole_folder && !folder)
+        field_fail(cursor, "folder", "this field is missing");
+    report_add_question(report, &question);
 }
 
 typedef struct {
@@ -207,12 +230,17 @@ static const List lists[] = {
      NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex"), false},
     {"refusals", read_refusal,
      NAMES("process", "action", "target", "rule", "remedy", "count", "target_hex"), true},
+    {"questions", read_question,
+     NAMES("id", "process", "action", "target", "detail", "folder", "rights", "answer",
+           "whole_folder", "target_hex", "detail_hex", "folder_hex"),
+     true},
 };
 static const char *const *const list_keys =
-    NAMES("accesses", "processes", "connections", "refusals", "flows", "findings");
+    NAMES("accesses", "processes", "connections", "refusals", "questions", "flows", "findings");
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
-          "audited", "processes", "accesses", "connections", "refusals", "flows", "findings");
+          "audited", "processes", "accesses", "connections", "refusals", "questions", "flows",
+          "findings");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
 /* within is NULL at the top level. */
@@ -288,7 +316,7 @@ static void read_incomplete(JsonCursor *cursor, WeirReport *report)
     g_auto(GStrv) sentences = field_strings(cursor, "incomplete");
 
     for (char **sentence = sentences; *sentence; sentence++) {
-        g_autofree char *safe = keep_printable(*sentence);
+        g_autofree char *safe = printable_keeping_escapes(*sentence);
         report_add_incomplete(report, safe);
     }
 }

@@ -50,3 +50,12 @@ char *weir_printable(const char *text)
     printable_append(out, text);
     return g_string_free(out, false);
 }
+
+char *printable_keeping_escapes(const char *text)
+{
+    GString *out = g_string_new(NULL);
+
+    printable_append(out, text);
+    g_string_replace(out, "\\\\", "\\", 0);
+    return g_string_free(out, false);
+}

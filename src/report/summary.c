@@ -20,6 +20,7 @@
 
 enum {
     NETWORK_LINES = 2,
+    QUESTION_LINES = 3,
     COUNT_LINES = 2,
     MISSING_SHOWN = 3,
     SLOWEST_SHOWN = 4,
@@ -121,6 +122,28 @@ static void add_refusals(Summary *summary)
         append_styled(summary, BOLD, telling->what);
         g_string_append_printf(summary->out, "\n      %s\n", telling->why);
     }
+}
+
+static void add_questions(Summary *summary)
+{
+    g_autoptr(Row) row = row_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    const WeirQuestion *question;
+
+    for (size_t i = 0; (question = weir_report_question(summary->report, i)); i++) {
+        bool is_folder = question->whole_folder && question->folder;
+        g_string_printf(text, "%s ", question->action);
+        printable_append(text, path_relative(is_folder ? question->folder : question->target,
+                                             summary->places->cwd));
+        g_string_append_printf(text, "%s (%s)", is_folder ? "/" : "",
+                               answer_words.names[question->answer]);
+        row_add(row, text->str, 1);
+    }
+
+    /* Like the refusals, these are beyond the screen's budget. */
+    unsigned lines = summary->lines;
+    add_row(summary, "Asked", YELLOW, row, QUESTION_LINES);
+    summary->lines = lines;
 }
 
 /* Then a refused path or address needs no other mention. */
@@ -371,6 +394,7 @@ void summary_write(const WeirReport *report, bool colour, FILE *stream)
 
     add_heading(&summary);
     add_refusals(&summary);
+    add_questions(&summary);
     add_paths(&summary);
     add_missing(&summary);
     add_network(&summary);

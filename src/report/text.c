@@ -3,6 +3,7 @@
 
 #include "report/forms.h"
 #include "report/printable.h"
+#include "report/programs.h"
 #include "report/refusals.h"
 #include "report/words.h"
 
@@ -50,6 +51,31 @@ static void append_header(GString *out, const WeirReport *report)
     const char *sentence;
     for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++)
         g_string_append_printf(out, "Incomplete: %s\n", sentence);
+}
+
+static void write_questions(const WeirReport *report, GString *out, FILE *stream)
+{
+    const WeirQuestion *question;
+
+    for (size_t i = 0; (question = weir_report_question(report, i)); i++) {
+        const WeirProcess *process = weir_report_find_process(report, question->process);
+        g_string_append(out, i == 0 ? "\nQuestions:\nAsked: " : "Asked: ");
+        printable_append(out, process ? program_name(process) : "?");
+        g_string_append_printf(out, ": %s ", question->action);
+        printable_append(out, question->target);
+        if (question->detail) {
+            g_string_append(out, " (");
+            printable_append(out, question->detail);
+            g_string_append_c(out, ')');
+        }
+        g_string_append_printf(out, " -> %s", answer_words.names[question->answer]);
+        if (question->whole_folder && question->folder) {
+            g_string_append(out, " in all of ");
+            printable_append(out, question->folder);
+        }
+        g_string_append_c(out, '\n');
+        form_flush(out, stream);
+    }
 }
 
 static void write_accesses(const WeirReport *report, GString *out, FILE *stream)
@@ -160,6 +186,7 @@ void text_write(const WeirReport *report, FILE *stream)
         g_string_append(out, "\nRefusals:\n");
     refusals_append_lines(
         out, report, weir_report_outcome(report)->audited ? "Would be refused: " : "Refused: ");
+    write_questions(report, out, stream);
     write_accesses(report, out, stream);
     write_connections(report, out, stream);
     write_processes(report, out, stream);

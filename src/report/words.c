@@ -15,6 +15,10 @@ VOCABULARY(family, "ipv4", "ipv6", "unix");
 VOCABULARY(file_type, NULL, "file", "directory", "link", "special");
 VOCABULARY(limit, NULL, "time", "memory", "processes");
 VOCABULARY(survivor, NULL, "killed", "spared");
+VOCABULARY(answer, "open", "withdrawn", "nobody", "deny-once", "deny-for-run", "allow-once",
+           "allow-for-run", "allow-always");
+VOCABULARY(right, "read", "list", "probe-existing", "probe-absent", "execute", "write", "mkdir",
+           "link");
 
 void words_append_decimal(GString *out, double number, int decimals)
 {

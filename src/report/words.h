@@ -12,7 +12,9 @@ typedef struct {
 } Vocabulary;
 
 extern const Vocabulary access_kind_words, connection_kind_words, family_words, file_type_words,
-    limit_words, survivor_words;
+    limit_words, survivor_words, answer_words;
+/* By the number of the right's bit. */
+extern const Vocabulary right_words;
 
 void words_append_decimal(GString *out, double number, int decimals);
 /* "0.4ms", "41ms", "1.2s" or "3m05s" */
