@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import run, watch  # noqa: F401 (importing a module registers its cases)
+from bench import rules, run, watch  # noqa: F401 (importing a module registers its cases)
 from bench.measure import CASES, Bench
 
 

@@ -53,7 +53,7 @@ def ipv4(port):
 
 
 @each_way
-def test_a_denied_call_fails_with_the_rules_errno_and_is_reported(sandbox, rules, caller, workspace):
+def test_a_denial_has_the_rules_errno_and_is_reported(sandbox, rules, caller, workspace):
     flags = rules(deny(r'mkdir\("a", \d+\)'), deny(r'mkdir\("b".*', errno="EROFS"))
     result = make_calls(sandbox, flags, caller, *[("mkdir", name, 0o700) for name in "abc"])
     assert results(result) == [-errno.EPERM, -errno.EROFS, 0]
@@ -79,7 +79,7 @@ def test_a_call_must_pass_the_scopes_too(sandbox, rules, caller):
 @each_abi
 def test_calls_that_scopes_never_trap_are_ruled(sandbox, rules, caller):
     flags = rules(deny(r"umask\(63\)", r'write\(2, "no", 2\)', r"fcntl\(1, 1, 0\)",
-                       r"syscall(32)?\((253|250|600), .*"))
+                       r"syscall(32)?\(600, .*"))
     result = make_calls(sandbox, flags, caller, ("umask", 0o77), ("umask", 0o27),
                         ("write", 2, "not", 2), ("write", 2, "not", 3), ("fcntl", 1, 1, 0),
                         (600,), (601,))
@@ -90,7 +90,8 @@ def test_calls_that_scopes_never_trap_are_ruled(sandbox, rules, caller):
 
 @each_mode
 def test_a_call_without_a_name_is_its_number_and_six_registers(sandbox, rules, caller):
-    result = make_calls(sandbox, rules(deny(r"syscall\(185, .*")), caller, (185, 1, 255, 0, -1, 0, 0))
+    flags = rules(deny(r"syscall\(185, .*"))
+    result = make_calls(sandbox, flags, caller, (185, 1, 255, 0, -1, 0, 0))
     assert lines(result) == ["syscall(185, 0x1, 0xff, 0x0, 0xffffffffffffffff, 0x0, 0x0)"]
 
 
@@ -104,7 +105,8 @@ def test_the_default_applies_to_all_but_leaving(sandbox, rules, caller):
         print(os.getppid(), flush=True)
         os._exit(7)""", status=7, report=True)
     assert result.stdout.split() == ["handled", str(-errno.EIO)]
-    assert (lines(result), only(refusals(result))["rule"]) == (["getppid()"], "the default for calls")
+    assert lines(result) == ["getppid()"]
+    assert only(refusals(result))["rule"] == "the default for calls"
 
 
 @each_mode
@@ -150,7 +152,8 @@ def test_addresses_are_spelled_out(sandbox, rules, caller):
             socket.create_server(("127.0.0.1", 0)) as opened:
         refused, allowed = closed.getsockname()[1], opened.getsockname()[1]
         flags = rules(deny(rf'connect\(\d+, "127\.0\.0\.1:{refused}", 16\)'), flags="--allow-all")
-        calls = [("socket", socket.AF_INET, socket.SOCK_STREAM, 0), ("connect", 3, ipv4(refused), 16)]
+        calls = [("socket", socket.AF_INET, socket.SOCK_STREAM, 0),
+                 ("connect", 3, ipv4(refused), 16)]
         if caller.abi.bits == 32:
             calls.append(("socketcall", 3, [3, ipv4(refused), 16]))
         outcomes = sandbox.calls(flags, caller, [*calls, ("connect", 3, ipv4(allowed), 16)])
@@ -200,7 +203,8 @@ def test_definitions_are_used_as_written(sandbox, rules, caller, scratch):
 ])
 def test_bad_definitions_are_named_with_their_place(sandbox, rules, scratch, text, complaint):
     (scratch / "calls.json").write_text(text)
-    said = sandbox.run(rules(definitions=str(scratch / "calls.json")), "true", status=125).complaint()
+    flags = rules(definitions=str(scratch / "calls.json"))
+    said = sandbox.run(flags, "true", status=125).complaint()
     assert "calls.json" in said and complaint in said
 
 
@@ -214,6 +218,29 @@ def test_the_definition_file_is_protected(sandbox, rules, workspace):
     (workspace / "calls.json").write_text("[]")
     sandbox.shell(rules(definitions=str(workspace / "calls.json")), "echo >calls.json", status=2)
     assert (workspace / "calls.json").read_text() == "[]"
+
+
+@pytest.mark.ordinary_user
+def test_memory_that_weir_cannot_see_denies(sandbox, rules, caller):
+    set_dumpable = 4
+    result = make_calls(sandbox, rules(deny(r'memfd_create\("x".*')), caller,
+                        ("prctl", set_dumpable, 0), ("memfd_create", "x", 0))
+    assert results(result) == [0, -errno.EACCES]
+    assert "cannot see" in only(refusals(result))["rule"]
+
+
+@each_mode
+def test_only_calls_that_a_pattern_could_refuse_are_trapped(sandbox, rules):
+    """A trapped call gives up the processor, which the kernel counts."""
+    script = """if True:
+        import os, resource
+        for call in os.getppid, os.getuid:
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+            for _ in range(1000):
+                call()
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before > 100)"""
+    flags = rules(group("allow", r"getuid\(.*"), deny(r"getppid\(never.*"))
+    assert sandbox.python(flags, script).stdout.split() == ["True", "False"]
 
 
 def test_passing_the_match_limit_denies_and_says_so(sandbox, rules, caller):

@@ -7,12 +7,12 @@
 
 #define LIMITS "(*LIMIT_MATCH=" G_STRINGIFY(CALL_MATCH_LIMIT) ")(*LIMIT_HEAP=65536)"
 
-GRegex *call_pattern_compile(const char *pattern, GError **error)
+GRegex *call_pattern_compile(const char *pattern, GRegexCompileFlags flags, GError **error)
 {
     /* The \E ends a quotation that the pattern left open. */
     g_autofree char *whole = g_strconcat(LIMITS "(?:", pattern, "\\E)\\z", NULL);
 
-    return g_regex_new(whole, G_REGEX_RAW | G_REGEX_ANCHORED, 0, error);
+    return g_regex_new(whole, G_REGEX_RAW | G_REGEX_ANCHORED | flags, 0, error);
 }
 
 /* GLib's message repeats the pattern, in words that vary with its version and the locale. */
@@ -28,7 +28,7 @@ static bool check_pattern(const char *pattern, const char *shown, WeirError **er
     g_autoptr(GError) fault = NULL;
     /* Alone first, since "a)|(b" would be valid between brackets. */
     g_autoptr(GRegex) alone = g_regex_new(pattern, G_REGEX_RAW, 0, &fault);
-    g_autoptr(GRegex) whole = alone ? call_pattern_compile(pattern, &fault) : NULL;
+    g_autoptr(GRegex) whole = alone ? call_pattern_compile(pattern, 0, &fault) : NULL;
     if (whole)
         return true;
 

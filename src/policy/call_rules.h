@@ -14,4 +14,4 @@ bool policy_add_call_rule(WeirPolicy *policy, WeirCallAction action, int number,
                           const char *pattern, const char *origin, WeirError **error);
 
 /* Matches only a whole line, as bytes, and fails with an error at CALL_MATCH_LIMIT. */
-GRegex *call_pattern_compile(const char *pattern, GError **error);
+GRegex *call_pattern_compile(const char *pattern, GRegexCompileFlags flags, GError **error);

@@ -19,7 +19,7 @@ static Duty duty_of_open(const Call *call, uint64_t flags)
 
     /* Its flags are in memory, so it could become any open. */
     if (call_find(call, ARG_OPEN_HOW) &&
-        (floor->wider_reads || floor->abi < LANDLOCK_KNOWS_DEVICES))
+        (call->judged.pieces || floor->wider_reads || floor->abi < LANDLOCK_KNOWS_DEVICES))
         return DUTY_ALWAYS;
     if (flags & O_PATH)
         return DUTY_NONE;

@@ -5,7 +5,7 @@
 
 enum { I386_SOCKETCALL = 102, I386_IPC = 117 };
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order */
     const char *name;
     short numbers[ABI_COUNT];
     const char *types; /* see policy/call_definitions.h */

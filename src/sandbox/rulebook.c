@@ -12,6 +12,9 @@
  * match costs far more to set up than to run. */
 enum { BATCH_RULES = 64, BATCH_BYTES = 4096 };
 
+/* The longest argument that a program can be given. A write may be of gigabytes. */
+enum { LONGEST_STRING = 128 * 1024 };
+
 typedef struct {
     guint first;
     guint end;
@@ -65,7 +68,9 @@ static Batch make_batch(const WeirPolicy *policy, guint first)
     }
     if (end - first < 2)
         return (Batch){first, first + 1, NULL};
-    return (Batch){first, end, call_pattern_compile(g_string_append_c(joined, ')')->str, NULL)};
+    /* Machine code has a small stack, but a screen that gives up only defers to its patterns. */
+    g_string_append_c(joined, ')');
+    return (Batch){first, end, call_pattern_compile(joined->str, G_REGEX_OPTIMIZE, NULL)};
 }
 
 static bool compile(Rulebook *self, WeirError **error)
@@ -73,7 +78,7 @@ static bool compile(Rulebook *self, WeirError **error)
     const WeirPolicy *policy = self->policy;
 
     for (guint i = 0; i < policy->call_rules->len; i++) {
-        GRegex *pattern = call_pattern_compile(rule_at(policy, i)->pattern, NULL);
+        GRegex *pattern = call_pattern_compile(rule_at(policy, i)->pattern, 0, NULL);
         if (!pattern)
             return error_set(error, WEIR_STEP_SET_UP, NULL, 0, "cannot compile %s",
                              rule_at(policy, i)->origin);
@@ -98,7 +103,7 @@ Rulebook *rulebook_new(const WeirPolicy *policy, WeirError **error)
     Rulebook *self = g_new(Rulebook, 1);
 
     *self = (Rulebook){policy,
-                       {NULL, policy->call_string_length},
+                       {NULL, MIN(policy->call_string_length, LONGEST_STRING)},
                        g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
                        g_array_new(false, false, sizeof(Batch))};
     g_array_set_clear_func(self->batches, clear_batch);
