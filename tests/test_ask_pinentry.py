@@ -1,0 +1,111 @@
+"""Questions through a scripted pinentry, with nobody to ask, and in the report."""
+import json
+import os
+import re
+import signal
+
+import pytest
+
+from asking import KEY, Scripted, answers, digest, private_fixture  # noqa: F401
+from harness import Report, only, wait_until
+
+pytestmark = pytest.mark.usefixtures("private")
+THRICE = "--ask", "private", "sh", "-c", "cat private/one; cat private/one; cat private/two; true"
+
+
+@pytest.mark.each_user
+@pytest.mark.parametrize("replies, printed, recorded", [
+    ("ok cancel ok", "ONE TWO", "allow-once deny-once allow-once"),
+    ("other ok ok cancel", "ONE ONE", "allow-for-run deny-once"),
+    ("other ok other", "ONE ONE TWO", "allow-for-run"),
+    ("other cancel other", "", "deny-for-run"),
+    ("other ok cancel cancel cancel", "", "deny-once deny-once deny-once"),
+])
+def test_buttons(weir, replies, printed, recorded):
+    result = Scripted(weir, *replies.split()).run(*THRICE)
+    assert result.stdout.split() == printed.split()
+    assert [answer for _, _, answer in answers(result.report)] == recorded.split()
+
+
+@pytest.mark.parametrize("fault, told", [
+    ("missing", "cannot start the pinentry"),
+    ("crash", "ended without an answer"),
+    ("nonsense", "does not follow the Assuan protocol"),
+    ("await never", "gave no answer"),
+])
+def test_broken_pinentry_denies_in_one_line(weir, fault, told):
+    pinentry = Scripted(weir, fault)
+    if fault == "missing":
+        pinentry.path.unlink()
+    result = pinentry.run(*THRICE, env={"WEIR_PINENTRY_TIMEOUT": "0.5"} if "await" in fault else {})
+    assert result.stdout == ""
+    assert told in only(re.findall("weir: nobody to ask.*", result.stderr))
+    assert answers(result.report) == [("read", "one", "nobody"), ("read", "two", "nobody")]
+
+
+@pytest.mark.each_user
+def test_no_terminal_denies_in_one_line(weir):
+    result = weir.run("run", *THRICE)
+    assert result.stdout == ""
+    assert "there is no terminal" in only(re.findall("weir: nobody to ask.*", result.stderr))
+    assert re.search(r"Asked +read private/one \(nobody\), read private/two", result.stderr)
+
+
+def test_others_go_on_during_a_graphical_question(weir):
+    pinentry = Scripted(weir, f"await {weir.workspace}/done")
+    process = pinentry.start("--write", ".", "--ask", "private", "sh", "-c",
+                             "cat private/one & read go; : > done; wait")
+    wait_until(lambda: pinentry.heard("CONFIRM"), "the question")
+    assert weir.finish(process, "go\n").stdout == "ONE\n"
+
+
+def test_death_closes_the_dialogue(weir):
+    pinentry = Scripted(weir, "await never")
+    process = pinentry.start("--ask", "private", "cat", "private/one")
+    wait_until(lambda: pinentry.heard("CONFIRM"), "the question")
+    os.kill(int(re.search(r"pid (\d+)", only(pinentry.heard("SETDESC")))[1]), signal.SIGKILL)
+    result = weir.finish(process)
+    assert answers(result.report) == [("read", "one", "withdrawn")]
+    assert "nobody to ask" not in result.stderr
+
+
+@pytest.mark.parametrize("filler", ["%", "é", "\n"])
+def test_long_name_fits_and_keeps_both_ends(weir, private, filler):
+    path = private.joinpath(*[filler * 100] * 15, "%0aend")
+    path.parent.mkdir(parents=True)
+    path.write_text("#!/bin/sh\n")
+    path.chmod(0o755)
+    pinentry = Scripted(weir, "other", "cancel", "ok")
+    result = pinentry.run("--ask", "private", "env", path, filler * 5000)
+    assert answers(result.report) == [("execute", "%0aend", "deny-for-run")]
+    lines = pinentry.heard("SETDESC")[0].split("\n")
+    assert len(lines) == 4 and lines[0].endswith("wants to execute")
+    assert re.fullmatch(rf"    {private}/.*  \[\d+ bytes not shown\]  .*/%0aend", lines[1])
+
+
+def test_password_is_asked_after_each_allow_only(weir):
+    (weir.workspace / "p.json").write_text(json.dumps({"password": digest(b"sesame").hexdigest()}))
+    pinentry = Scripted(weir, "ok", "wrong", "sesame", "ok", "cancel", "cancel")
+    result = pinentry.run("--policy", "p.json", "--key-fd", "0", *THRICE, input=KEY + "\n")
+    assert result.stdout == "ONE\n"
+    assert (len(pinentry.heard("GETPIN")), len(pinentry.heard("SETERROR"))) == (3, 1)
+
+
+def test_command_cannot_change_the_pinentry(weir):
+    pinentry = Scripted(weir)
+    before = pinentry.path.read_bytes()
+    assert pinentry.run("--write", weir.scratch, "rm", "-f", pinentry.path).status == 1
+    assert pinentry.path.read_bytes() == before
+
+
+def test_questions_survive_conversion(weir, private):
+    report = Scripted(weir, "other", "ok", "other").run(*THRICE).report
+    assert report["questions"] == [{
+        "id": 1, "process": report.processes("cat")[0]["id"], "action": "read",
+        "target": f"{private}/one", "folder": str(private), "rights": ["read"],
+        "answer": "allow-for-run", "whole_folder": True}]
+    result = weir.run("report", weir.scratch / "asked.json", "-o", "again.json", "-o", "again.txt")
+    assert (result.status, result.stderr) == (0, "")
+    assert Report(weir.workspace / "again.json") == report
+    assert f"\nAsked: cat: read {private}/one -> allow-for-run in all of {private}\n" \
+        in (weir.workspace / "again.txt").read_text()
