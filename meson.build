@@ -73,7 +73,16 @@ supervision_dep = declare_dependency(
 sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
 
 cli_deps = [core_dep, sodium, assuan, dependency('threads')]
-executable('weir', cli_sources + sanitizer_options, dependencies: cli_deps, install: true)
+cli = static_library('weir-cli', cli_sources, dependencies: cli_deps)
+foreach name, sources : fronts
+  executable(
+    name,
+    sources + sanitizer_options,
+    link_with: cli,
+    dependencies: cli_deps,
+    install: true,
+  )
+endforeach
 
 # Not in libexecdir: the shared library looks for it beside its own file.
 executable(
@@ -117,8 +126,15 @@ import('pkgconfig').generate(
 
 datadir = get_option('datadir')
 install_data('data/policy.schema.json', 'data/report.schema.json', install_dir: datadir / 'weir')
+install_data(
+  'data/gravelbox_config.json',
+  'data/gravelbox_config.sig',
+  'data/syscalldef.json',
+  install_dir: datadir / 'weir',
+)
 install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
-install_data('LICENSE', install_dir: datadir / 'doc/weir')
+install_data('LICENSE', 'data/libsodium.LICENSE', install_dir: datadir / 'doc/weir')
 
+subdir('examples/targets')
 subdir('docs/man')
 subdir('tests/unit')

@@ -24,12 +24,13 @@ version=$(pkg-config --modversion "$libdir/pkgconfig/weir.pc")
 architecture=$(dpkg --print-architecture)
 echo "libweir ${version%%.*} weir (>= $version)" >"$stage/DEBIAN/shlibs"
 echo "activate-noawait ldconfig" >"$stage/DEBIAN/triggers"
-depends=$(dpkg-shlibdeps -O "$stage/usr/bin/weir" "$libdir/weir-supervisor" "$libdir/libweir.so")
+depends=$(dpkg-shlibdeps -O "$stage"/usr/bin/* "$libdir/weir-supervisor" "$libdir/libweir.so")
 
 {
     echo "Version: $version"
     echo "Installed-Size: $(du -sk "$stage/usr" | cut -f 1)"
-    echo "Depends: ${depends#shlibs:Depends=}"
+    # libassuan is loaded on first use, which dpkg-shlibdeps cannot see.
+    echo "Depends: ${depends#shlibs:Depends=}, libassuan0"
 } >generated
 sed -e '1,/^$/d' -e "s/^Architecture: any/Architecture: $architecture/" -e '/^Package:/r generated' \
     debian/control >"$stage/DEBIAN/control"

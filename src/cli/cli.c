@@ -6,6 +6,8 @@
 
 #include "policy/nearest.h"
 
+const char *cli_program = "weir";
+
 void cli_say(const char *format, ...)
 {
     va_list arguments;
@@ -13,7 +15,7 @@ void cli_say(const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    fprintf(stderr, "weir: %s\n", line);
+    fprintf(stderr, "%s: %s\n", cli_program, line);
 }
 
 int cli_fail(const WeirError *error)

@@ -26,6 +26,9 @@ typedef struct {
  * tables, and handles --help. Returns the operands, or NULL after printing an error. */
 char **cli_parse(const Usage *usage, const GOptionEntry *const *tables, char **argv);
 
+/* "weir", unless another front changes it. */
+extern const char *cli_program;
+
 /* Prints "weir: ..." as one line on stderr. Untrusted text must already be printable. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -37,8 +40,11 @@ int cli_misuse(const Usage *usage, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int cli_unknown(const Usage *usage, const char *what, const char *typed, const char *const *words);
 
 int command_explain(char **argv);
+int command_hash_password(char **argv);
 int command_learn(char **argv);
 int command_policy(char **argv);
 int command_report(char **argv);
 int command_run(char **argv);
+int command_sign(char **argv);
+int command_verify(char **argv);
 int command_watch(char **argv);

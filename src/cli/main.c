@@ -11,7 +11,7 @@ static const struct {
 } commands[] = {
     {"watch", command_watch, "Run a command and report everything that it touches"},
     {"run", command_run, "Confine a command, and say why something was refused"},
-    {"policy", command_policy, "Learn, check or explain a policy"},
+    {"policy", command_policy, "Learn, check, explain or sign a policy"},
     {"report", command_report, "Show a saved report, or convert it to another form"},
 };
 

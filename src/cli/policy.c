@@ -8,11 +8,14 @@
 static const Usage usage = {
     .name = "policy",
     .operands = "COMMAND ...",
-    .summary = "Write, validate and question the policies of 'weir run'.\n\n"
+    .summary = "Write, validate, question and sign the policies of 'weir run'.\n\n"
                "Commands:\n"
-               "  learn     Run a trusted command, and write a policy that allows what it did\n"
-               "  check     Validate policy files\n"
-               "  explain   Show the rights at a path or an address, and the deciding rules",
+               "  learn          Run a trusted command, and write a policy that allows it\n"
+               "  check          Validate policy files\n"
+               "  explain        Show the rights at a path or an address, and the deciding rules\n"
+               "  sign           Sign a file with a key\n"
+               "  verify         Check a file against its signature\n"
+               "  hash-password  Print the hash of a password that guards each allow",
     .examples = "Examples:\n"
                 "  weir policy learn -o weir.json -- make -j2\n"
                 "  weir policy check weir.json\n"
@@ -53,8 +56,11 @@ static int command_check(char **argv)
 
 int command_policy(char **argv)
 {
-    static const char *const names[] = {"learn", "check", "explain", NULL};
-    static int (*const commands[])(char **) = {command_learn, command_check, command_explain};
+    static const char *const names[] = {"learn",  "check",         "explain", "sign",
+                                        "verify", "hash-password", NULL};
+    static int (*const commands[])(char **) = {command_learn,   command_check,
+                                               command_explain, command_sign,
+                                               command_verify,  command_hash_password};
 
     for (size_t i = 0; names[i]; i++) {
         if (g_strcmp0(argv[1], names[i]) == 0)
@@ -64,6 +70,8 @@ int command_policy(char **argv)
     char **words = cli_parse(&usage, (const GOptionEntry *[]){NULL}, argv);
     if (!words)
         return STATUS_WEIR_FAILED;
-    return *words ? cli_unknown(&usage, "command", *words, names)
-                  : cli_misuse(&usage, "expected learn, check or explain");
+    return *words
+               ? cli_unknown(&usage, "command", *words, names)
+               : cli_misuse(&usage,
+                            "expected learn, check or explain, or sign, verify or hash-password");
 }

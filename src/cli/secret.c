@@ -99,15 +99,6 @@ bool secret_is_empty(const Secret *secret)
     return secret->as[SPELLING_PLAIN].length == 0;
 }
 
-bool secret_equals(const Secret *one, const Secret *other)
-{
-    size_t length = one->as[SPELLING_PLAIN].length;
-
-    return length == other->as[SPELLING_PLAIN].length &&
-           sodium_memcmp(one->as[SPELLING_PLAIN].bytes, other->as[SPELLING_PLAIN].bytes, length) ==
-               0;
-}
-
 static ssize_t read_byte(int descriptor, int cancel, char *byte)
 {
     struct pollfd sources[] = {{descriptor, POLLIN, 0}, {cancel, POLLIN, 0}};

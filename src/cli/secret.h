@@ -20,7 +20,6 @@ void *secret_allocate(size_t size);
 void secret_release(void *memory);
 
 bool secret_is_empty(const Secret *secret);
-bool secret_equals(const Secret *one, const Secret *other);
 
 /* Reads one line, and nothing after it. NULL with errno set if it fails or is too long. */
 Secret *secret_read_line(int descriptor);

@@ -171,7 +171,8 @@ static bool may_climb(Call *call, const GPtrArray *left)
     for (guint i = 0; left && call->confinement->hides && i < left->len; i++) {
         Standing standing = scopes_look_up(call->confinement->scopes, left->pdata[i]);
         if (!((standing.own | standing.any_below) & WEIR_RIGHT_PROBE_EXISTING))
-            return judge(call, left->pdata[i], WEIR_ACCESS_PROBE, WEIR_RIGHT_PROBE_EXISTING, false);
+            return judge(call, left->pdata[i],
+                         (NameUse){WEIR_ACCESS_PROBE, .rights = WEIR_RIGHT_PROBE_EXISTING}, false);
     }
     return true;
 }
