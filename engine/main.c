@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * The engine as a Valgrind tool: its options, and the events that it follows.
+ */
+#include "config.h"
+#include "hooks.h"
+#include "instrument.h"
+#include "journal.h"
+#include "memory.h"
+#include "options.h"
+#include "shadow.h"
+#include "sites.h"
+#include "threads.h"
+
+Options options = {.journal = -1, .origins = true, .max_ranges = 4096};
+
+static bool layer_option(const HChar *argument)
+{
+    return VG_INT_CLO(argument, "--weir-journal", options.journal) ||
+           VG_BOOL_CLO(argument, "--weir-origins", options.origins) ||
+           VG_BOOL_CLO(argument, "--weir-pointers", options.pointers) ||
+           VG_BINT_CLO(argument, "--weir-max-ranges", options.max_ranges, 1, 1000000);
+}
+
+static Bool take_option(const HChar *argument)
+{
+    return layer_option(argument) || process_option(argument) || sources_option(argument) ||
+           trace_option(argument);
+}
+
+static void no_debugging_options(void)
+{
+    VG_(printf)("    (none)\n");
+}
+
+static void forked(ThreadId thread)
+{
+    journal_forked();
+    sites_forked();
+    sources_forked();
+    threads_forked(thread);
+    /* Generated code holds the addresses of the parent's records. */
+    if (shadow_awake && options.journal >= 0)
+        VG_(discard_translations)(0, ~(Addr)0, "weir.fork");
+}
+
+static void start(void)
+{
+    options.origins &= options.journal >= 0;
+    /* Chasing merges the branches of a && b, and runs the second even where the program does not. */
+    VG_(clo_vex_control).guest_chase = False;
+
+    process_start();
+    journal_open();
+    threads_start();
+    if (options.journal < 0)
+        trace_start();
+    sources_start();
+    VG_(atfork)(NULL, NULL, forked);
+}
+
+static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt count)
+{
+    (void)count;
+    traffic_before_call(thread, number, arguments);
+    process_before_call(thread, number, arguments);
+}
+
+static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
+{
+    (void)count;
+    threads_switch_to(thread);
+    process_after_call(thread, number, arguments, result);
+    traffic_after_call(thread, number, arguments, result);
+}
+
+static void finish(Int status)
+{
+    (void)status;
+    if (options.journal < 0)
+        trace_finish();
+}
+
+static void describe_tool(void)
+{
+    VG_(details_name)("Taintgrind");
+    VG_(details_version)(WEIR_VERSION);
+    VG_(details_description)("weir's taint analysis engine");
+    VG_(details_copyright_author)("Part of weir. GNU GPL, version 2 or later.");
+    VG_(details_bug_reports_to)("weir's maintainers");
+    VG_(details_avg_translation_sizeB)(500);
+
+    VG_(basic_tool_funcs)(start, instrument, finish);
+    VG_(needs_command_line_options)(take_option, trace_usage, no_debugging_options);
+    VG_(needs_client_requests)(requests_handle);
+    VG_(needs_syscall_wrapper)(before_call, after_call);
+    VG_(needs_superblock_discards)(instrument_discard);
+    memory_track();
+    threads_track();
+}
+
+VG_DETERMINE_INTERFACE_VERSION(describe_tool)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * What the run asks of the engine's layers. The options for sources are in sources.h.
+ */
+#pragma once
+
+#include "core.h"
+
+typedef struct {
+    Int journal;     /* --weir-journal=FD; -1 when run as taintgrind, which traces instead */
+    bool origins;    /* --weir-origins=yes|no */
+    bool pointers;   /* --weir-pointers=yes|no */
+    UInt max_ranges; /* --weir-max-ranges=N: for the origins of one piece of output */
+    bool head;       /* taintgrind's --head */
+} Options;
+
+extern Options options;

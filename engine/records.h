@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: MIT
+ *
+ * All that the engine and the host share: the journal, and the marks on Valgrind's own calls.
+ *
+ * The journal is one sparse memory file that every engine of a run maps, so it is whole up to the
+ * last instruction however a process ends. It starts with a JournalHeader. Each process image claims
+ * segments after that and appends records to them; some records are then updated in place. The
+ * layouts are the same for 32-bit and 64-bit engines. The program can write to the journal, so the
+ * host trusts none of it.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define JOURNAL_VERSION 1
+#define JOURNAL_HEADER_SIZE (1U << 20)
+#define JOURNAL_STREAMS 32768
+
+/* Every input byte has a position, which is unique in the run. Positions are handed out in extents:
+ * an extent stands for EXTENT_SIZE bytes of one source, from a multiple of that. */
+#define EXTENT_SIZE 4096U
+#define EXTENT_LIMIT ((1U << 20) - 1)
+/* No source has this extent. It labels tainted bytes once the others have run out. */
+#define EXTENT_UNKNOWN 0U
+
+/* How far a pipe, socket or terminal has been read and written, by any process of the run. */
+typedef struct {
+    uint64_t key; /* 0 while the entry is free */
+    uint64_t read;
+    uint64_t written;
+} JournalStream;
+
+typedef struct {
+    uint32_t version; /* set by the host, like size */
+    uint32_t full;    /* set by an engine that found no room, and recorded no more */
+    uint64_t size;    /* of the file */
+    uint64_t claimed; /* bytes of segments, which follow the header without gaps */
+    uint32_t images;  /* the last number given out, here and below; they start at 1 */
+    uint32_t names;
+    uint32_t sites;
+    uint32_t extents;
+    uint64_t bytes_tainted; /* for showing progress */
+    uint64_t bytes_written;
+    JournalStream streams[JOURNAL_STREAMS];
+} JournalHeader;
+
+/* Segments are multiples of this. One whose size is 0 was claimed by a process that died at once:
+ * look for the next at each further multiple. */
+#define SEGMENT_UNIT (1U << 16)
+
+typedef struct {
+    uint32_t size;  /* with this header */
+    uint32_t used;  /* likewise; it only ever covers whole records */
+    uint32_t image; /* new at each fork and exec */
+    int32_t pid;
+} JournalSegment;
+
+typedef enum {
+    RECORD_NAME = 1,
+    RECORD_EXTENT,
+    RECORD_INPUT,
+    RECORD_SITE,
+    RECORD_REACH,
+    RECORD_OUTPUT,
+    RECORD_NOTE,
+} RecordKind;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t size; /* with this header; a multiple of 8 */
+} Record;
+
+/* A source, a target or a module. Any image may use the number, and several may have one text. */
+typedef struct {
+    Record record;
+    uint32_t name;
+    char text[]; /* ends with NUL */
+} NameRecord;
+
+/* From extent on, count extents stand for the source's bytes from offset on. */
+typedef struct {
+    Record record;
+    uint32_t extent;
+    uint32_t count;
+    uint32_t source; /* a name */
+    uint32_t unused;
+    uint64_t offset;
+} ExtentRecord;
+
+/* These bytes of a source were read, mapped or marked. A sequential read extends the record. */
+typedef struct {
+    Record record;
+    uint32_t source;
+    uint32_t unused;
+    uint64_t start;
+    uint64_t end;
+} InputRecord;
+
+typedef enum {
+    SINK_WRITE,
+    SINK_SEND,
+    SINK_BRANCH,
+    SINK_ADDRESS,
+    SINK_JUMP,
+    SINK_EXEC,
+    SINK_PATH,
+} SinkKind;
+
+/* An instruction. */
+typedef struct {
+    uint32_t module; /* a name: the mapped file; 0 for generated code */
+    uint32_t unused;
+    uint64_t offset; /* in that file; else the address */
+} Place;
+
+/* One kind of sink at one instruction, reached from one call in the program's own code. */
+typedef struct {
+    Record record;
+    uint32_t site;
+    uint32_t sink;
+    Place place;
+    Place caller;     /* if place is in the C runtime: the call that led there; else all zero */
+    uint64_t tainted; /* not zero once a branch, address or jump here was tainted */
+} SiteRecord;
+
+/* The positions of one extent that reached a branch, address or jump. */
+typedef struct {
+    Record record;
+    uint32_t site;
+    uint32_t extent;
+    uint64_t bits[EXTENT_SIZE / 64];
+} ReachRecord;
+
+#define PIECE_COPY (1U << 31)   /* in length: one range, as long as the piece, byte for byte */
+#define PIECE_COARSE (1U << 30) /* in length: gaps were closed to keep within the limit on ranges */
+#define PIECE_LENGTH (PIECE_COARSE - 1)
+
+/* Tainted bytes that left by a system call. words holds pieces, one after another:
+ *
+ *     clean bytes skipped, length and flags, number of ranges, then start and end of each range
+ *
+ * The ranges are positions, half-open and ascending, and there are none without origins. */
+typedef struct {
+    Record record;
+    uint32_t site;
+    uint32_t target; /* a name: a file or an address; for exec, the argument; for path, the path */
+    uint64_t start;  /* where in the target the first piece's skip begins */
+    uint32_t word_count;
+    uint32_t words[];
+} OutputRecord;
+
+typedef enum {
+    NOTE_INSTRUCTION, /* Valgrind cannot run the instruction at place; text is its bytes in hex */
+    NOTE_FAULT,       /* signal number value was raised at place */
+    NOTE_INCOMPLETE,  /* text is a sentence about something that was not followed */
+} NoteKind;
+
+typedef struct {
+    Record record;
+    uint32_t note;
+    uint32_t value;
+    Place place;
+    char text[];
+} NoteRecord;

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * Sets of input positions. Equal sets have equal labels.
+ */
+#pragma once
+
+#include "core.h"
+
+/* 0 is the empty set. One range is (start << 32) | end. Anything else is (node << 32), and lives
+ * only while a register or memory holds it: keep no such label past a return to the program. */
+typedef ULong Label;
+
+/* Added to a label of one range, this moves it on by one position. */
+#define LABEL_STEP ((1ULL << 32) | 1)
+
+static inline Label label_of_range(UInt start, UInt end)
+{
+    return (Label)start << 32 | end;
+}
+
+static inline bool label_is_range(Label label)
+{
+    return (UInt)label != 0;
+}
+
+static inline UInt range_start(Label range)
+{
+    return range >> 32;
+}
+
+static inline UInt range_end(Label range)
+{
+    return (UInt)range;
+}
+
+Label sets_merge(Label a, Label b);
+
+static inline Label label_union(Label a, Label b)
+{
+    if (a == b || !b)
+        return a;
+    if (!a)
+        return b;
+    /* A node's end reads as 0, which is below every start but the unknown extent's. */
+    if (range_start(a) <= range_end(b) && range_start(b) <= range_end(a))
+        return label_of_range(MIN(range_start(a), range_start(b)), MAX(range_end(a), range_end(b)));
+    return sets_merge(a, b);
+}
+
+/* The lower and upper part of a set of several ranges. */
+void label_halves(Label label, Label *lower, Label *upper);
+
+/* Writes the start and end of each range, ascending, and returns how many ranges. If the set has
+ * more than limit, some gaps are closed and *coarse is set. */
+UInt label_ranges(Label label, UInt *bounds, UInt limit, bool *coarse);
+
+/* Reclaiming: once it is due, keep every label that is held anywhere, then sweep. */
+extern bool sets_collection_due;
+void sets_keep(const Label *labels, SizeT count);
+void sets_sweep(void);
