@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "taint")
 
 from harness import Programs, Weir  # noqa: E402
 from raw_calls import X86_64, Caller  # noqa: E402
