@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * What the rest of the engine tells taintgrind's trace. With a journal there is no trace, and these
+ * do nothing.
+ */
+#pragma once
+
+#include "core.h"
+
+/* A call ("read", "pread", "recvmsg", "mmap"...) has put tainted bytes at start, from this offset
+ * of their source. */
+void trace_read(const HChar *call, Addr start, SizeT length, ULong offset);
+
+/* For --file-filter: even clean statements are printed only from the first taint on. Call it while
+ * reading options. */
+void trace_wait_for_taint(void);
+
+/* TNT_START_PRINT and TNT_STOP_PRINT. */
+void trace_start_printing(void);
+void trace_stop_printing(void);
+
+/* Writes out the lines held back, so that what happens next comes after them. */
+void trace_flush(void);
+
+/* Under --head=yes: whether the result of this expression keeps its operands' taint. */
+bool head_keeps(const IRExpr *expression);
