@@ -23,6 +23,7 @@ json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
 # Each shared library slows every start, so libsodium is linked in and libassuan is loaded on use.
 sodium = dependency('libsodium', static: true, include_type: 'system')
 assuan = dependency('libassuan', include_type: 'system').partial_dependency(compile_args: true)
+valgrind = dependency('valgrind', version: '>= 3.19')
 
 libdir = get_option('prefix') / get_option('libdir')
 bindir = get_option('prefix') / get_option('bindir')
@@ -135,6 +136,9 @@ install_data(
 install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
 install_data('LICENSE', 'data/libsodium.LICENSE', install_dir: datadir / 'doc/weir')
 
+if get_option('engine')
+  subdir('engine')
+endif
 subdir('examples/targets')
 subdir('docs/man')
 subdir('tests/unit')

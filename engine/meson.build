@@ -1,0 +1,84 @@
+engine_sources = files(
+  'main.c',
+)
+
+# Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.
+wrapped = []
+
+fs = import('fs')
+valgrind_archives = valgrind.get_variable('libdir') / 'valgrind'
+valgrind_files = valgrind.get_variable('prefix') / 'libexec/valgrind'
+if not fs.is_dir(valgrind_files)
+  valgrind_files = valgrind_archives
+endif
+
+# A tool has no libc, so nothing that sanitizes or hardens the other programs can apply.
+engine_c_args = [
+  '-fno-builtin',
+  '-fno-pie',
+  '-fno-sanitize=all',
+  '-fno-stack-protector',
+  '-fno-strict-aliasing',
+  '-U_FORTIFY_SOURCE',
+  '-DVGO_linux=1',
+  '-isystem' + valgrind.get_variable('includedir'),
+]
+engine_link_args = [
+  '-fno-sanitize=all',
+  '-no-pie',
+  '-nodefaultlibs',
+  '-nostartfiles',
+  '-static',
+  '-Wl,--build-id=none',
+  '-Wl,-Ttext-segment=' + valgrind.get_variable('valt_load_address'),
+  '-Wl,-u,_start',
+]
+foreach name : wrapped
+  engine_link_args += '-Wl,--wrap=vgPlain_' + name
+endforeach
+
+# With these links, the folder also serves as VALGRIND_LIB.
+links = {'default.supp': valgrind_files / 'default.supp'}
+
+foreach arch, width : {'amd64': '-m64', 'x86': '-m32'}
+  platform = arch + '-linux'
+  archive = valgrind_archives / 'lib@0@-' + platform + '.a'
+  if arch == 'x86' and not fs.exists(archive.format('coregrind'))
+    message('This Valgrind has no x86 libraries, so weir taint will not run 32-bit programs')
+    continue
+  endif
+
+  executable(
+    'weir-' + platform,
+    engine_sources,
+    include_directories: includes,
+    c_args: engine_c_args + [
+      width,
+      '-DVGA_@0@=1'.format(arch),
+      '-DVGP_@0@_linux=1'.format(arch),
+      '-DVGPV_@0@_linux_vanilla=1'.format(arch),
+    ],
+    link_args: engine_link_args + [
+      width,
+      archive.format('coregrind'),
+      archive.format('vex'),
+      '-lgcc',
+      archive.format('gcc-sup'),
+    ],
+    override_options: [
+      'b_coverage=false',
+      'b_lto=true',
+      'b_pie=false',
+      'b_sanitize=none',
+      'optimization=2',
+    ],
+    build_by_default: false,
+  )
+
+  preload = 'vgpreload_core-@0@.so'.format(platform)
+  links += {'taintgrind-' + platform: 'weir-' + platform, preload: valgrind_files / preload}
+endforeach
+
+foreach name, target : links
+  custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], build_by_default: true)
+endforeach
