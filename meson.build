@@ -44,12 +44,13 @@ includes = include_directories('.', 'include', 'src')
 subdir('src/report')
 subdir('src/policy')
 subdir('src/sandbox')
+subdir('src/instrument')
 subdir('src/cli')
 
 # The programs and the unit tests link this, so they see more than the public header.
 core = static_library(
   'weir-core',
-  report_sources + policy_sources + client_sources,
+  report_sources + policy_sources + client_sources + journal_sources,
   include_directories: includes,
   dependencies: [glib, json_c],
   gnu_symbol_visibility: 'hidden',

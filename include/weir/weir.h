@@ -221,7 +221,101 @@ const char *weir_report_incomplete(const WeirReport *report, size_t index);
 
 const WeirProcess *weir_report_find_process(const WeirReport *report, uint32_t id);
 
-/* Writes the form that the ending of path names (.json, .txt or .d), atomically. */
+/* Where input went. These lists are filled when a run that followed taint has ended. */
+
+typedef struct {
+    bool origins;  /* flows name the input bytes behind them */
+    bool pointers; /* table look-ups were followed */
+} WeirTaint;
+
+typedef enum {
+    WEIR_SELECT_FILE,
+    WEIR_SELECT_GLOB,
+    WEIR_SELECT_STDIN,
+    WEIR_SELECT_NETWORK,
+    WEIR_SELECT_ARGV,
+    WEIR_SELECT_ENV,
+} WeirSelectorKind;
+
+/* Input that the run was asked to follow. */
+typedef struct {
+    WeirSelectorKind kind;
+    const char *name; /* a resolved path, an absolute pattern or a variable; else NULL */
+    uint64_t start;
+    uint64_t length; /* 0 is "to the end" */
+} WeirSelector;
+
+/* Half-open. This, WeirOrigin and WeirFlow will never grow. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} WeirRange;
+
+/* Input that was followed. Its ranges ascend, and do not touch. */
+typedef struct {
+    const char *name; /* a path, an address, "stdin", "argv[1]", "env:NAME" or a request's name */
+    const WeirRange *read;
+    size_t read_count;
+    const WeirRange *unused; /* read, and in no flow; there are none without origins */
+    size_t unused_count;
+    uint64_t size; /* of a regular file, when the run ended */
+    bool has_size;
+} WeirSource;
+
+/* Any string may be NULL. Code has either a file and a line, or a module and an offset. */
+typedef struct {
+    const char *function;
+    const char *file;
+    const char *module; /* NULL for generated code too */
+    uint64_t offset;    /* in the module's file; for generated code, the address */
+    uint32_t line;
+} WeirLocation;
+
+typedef enum {
+    WEIR_SINK_WRITE,
+    WEIR_SINK_SEND,
+    WEIR_SINK_BRANCH,
+    WEIR_SINK_ADDRESS,
+    WEIR_SINK_JUMP,
+    WEIR_SINK_EXEC,
+    WEIR_SINK_PATH,
+} WeirSinkKind;
+
+typedef struct {
+    uint32_t process;
+    WeirSinkKind kind;
+    const char *target; /* a file, an address, an argument or a path; NULL if there is no output */
+    const WeirLocation *location; /* in the program's own code, wherever that is known */
+    const WeirLocation *inside;   /* the library code that location called, or NULL */
+} WeirSink;
+
+typedef struct {
+    const WeirSink *sink;
+    uint64_t start; /* which bytes of the sink's target, if it has one */
+    uint64_t end;
+    uint32_t origin_count;
+    bool copy;   /* the one origin is as long as the flow, byte for byte; else all share them all */
+    bool coarse; /* the origins were too scattered to keep, and include bytes in between */
+} WeirFlow;
+
+typedef struct {
+    const WeirSource *source;
+    uint64_t start;
+    uint64_t end;
+} WeirOrigin;
+
+/* NULL if the run did not follow taint. */
+const WeirTaint *weir_report_taint(const WeirReport *report);
+size_t weir_report_selector_count(const WeirReport *report);
+size_t weir_report_source_count(const WeirReport *report);
+size_t weir_report_flow_count(const WeirReport *report);
+const WeirSelector *weir_report_selector(const WeirReport *report, size_t index);
+const WeirSource *weir_report_source(const WeirReport *report, size_t index);
+/* There may be millions, so these are kept packed and returned by value: all zero past the end. */
+WeirFlow weir_report_flow(const WeirReport *report, size_t index);
+WeirOrigin weir_report_origin(const WeirReport *report, size_t flow, size_t index);
+
+/* Writes the form that the ending of path names (.json, .txt, .d or .dot), atomically. */
 bool weir_report_save(const WeirReport *report, const char *path, WeirError **error);
 /* Reads a JSON report. Release it with weir_report_free. */
 WeirReport *weir_report_load(const char *path, WeirError **error);

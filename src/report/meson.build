@@ -1,6 +1,7 @@
 report_sources = files(
   'depfile.c',
   'error.c',
+  'flows.c',
   'fold.c',
   'footprint.c',
   'json_fields.c',
@@ -13,6 +14,7 @@ report_sources = files(
   'places.c',
   'printable.c',
   'programs.c',
+  'ranges.c',
   'refusals.c',
   'replace.c',
   'report.c',

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "report/flows.h"
+
 enum { STRING_BLOCK_BYTES = 64 * 1024 };
 
 struct WeirReport {
@@ -13,6 +15,9 @@ struct WeirReport {
     GPtrArray *refusals;
     GPtrArray *questions;
     GPtrArray *incomplete;
+    WeirTaint *taint;
+    GPtrArray *selectors;
+    Flows *flows;
     GStringChunk *strings;
     GPtrArray *vectors;
     GHashTable *stamps; /* by written path */
@@ -61,7 +66,7 @@ static gboolean same_connection(const void *left, const void *right)
 }
 
 /* A set, rather than g_string_chunk_insert_const, so that report_seal can free it. */
-static const char *intern(WeirReport *report, const char *text)
+const char *report_intern(WeirReport *report, const char *text)
 {
     if (!text)
         return NULL;
@@ -80,7 +85,7 @@ static const char *const *intern_vector(WeirReport *report, const char *const *v
     const char **kept = g_new0(const char *, length + 1);
 
     for (size_t i = 0; i < length; i++)
-        kept[i] = intern(report, vector[i]);
+        kept[i] = report_intern(report, vector[i]);
     g_ptr_array_add(report->vectors, kept);
     return kept;
 }
@@ -95,6 +100,8 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->refusals = g_ptr_array_new_with_free_func(g_free);
     report->questions = g_ptr_array_new_with_free_func(g_free);
     report->incomplete = g_ptr_array_new();
+    report->selectors = g_ptr_array_new_with_free_func(g_free);
+    report->flows = flows_new(report);
     report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
     report->vectors = g_ptr_array_new_with_free_func(g_free);
     report->stamps = g_hash_table_new(NULL, NULL);
@@ -104,7 +111,7 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->known_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     report->known_incomplete = g_hash_table_new(NULL, NULL);
     report->outcome.command = intern_vector(report, command);
-    report->outcome.cwd = intern(report, cwd);
+    report->outcome.cwd = report_intern(report, cwd);
     return report;
 }
 
@@ -128,6 +135,9 @@ void weir_report_free(WeirReport *report)
     g_ptr_array_unref(report->refusals);
     g_ptr_array_unref(report->questions);
     g_ptr_array_unref(report->incomplete);
+    g_free(report->taint);
+    g_ptr_array_unref(report->selectors);
+    flows_free(report->flows);
     g_ptr_array_unref(report->vectors);
     g_hash_table_unref(report->stamps);
     g_string_chunk_free(report->strings);
@@ -168,8 +178,8 @@ const WeirProcess *report_put_process(WeirReport *report, const WeirProcess *pro
     bool same_argv = kept->argv && g_strv_equal(kept->argv, process->argv);
     const char *const *argv = same_argv ? kept->argv : intern_vector(report, process->argv);
     *kept = *process;
-    kept->path = intern(report, process->path);
-    kept->script = intern(report, process->script);
+    kept->path = report_intern(report, process->path);
+    kept->script = report_intern(report, process->script);
     kept->argv = argv;
     return kept;
 }
@@ -186,9 +196,9 @@ static void *append_copy(GPtrArray *list, GHashTable *known, const void *entry, 
 const WeirAccess *report_add_access(WeirReport *report, const WeirAccess *access)
 {
     WeirAccess key = *access;
-    key.path = intern(report, access->path);
-    key.other_path = intern(report, access->other_path);
-    key.operation = intern(report, access->operation);
+    key.path = report_intern(report, access->path);
+    key.other_path = report_intern(report, access->other_path);
+    key.operation = report_intern(report, access->operation);
 
     WeirAccess *earlier = g_hash_table_lookup(report->known_accesses, &key);
     if (!earlier)
@@ -200,7 +210,7 @@ const WeirAccess *report_add_access(WeirReport *report, const WeirAccess *access
 const WeirConnection *report_add_connection(WeirReport *report, const WeirConnection *connection)
 {
     WeirConnection key = *connection;
-    key.address = intern(report, connection->address);
+    key.address = report_intern(report, connection->address);
 
     WeirConnection *earlier = g_hash_table_lookup(report->known_connections, &key);
     if (!earlier)
@@ -213,10 +223,10 @@ const WeirRefusal *report_add_refusal(WeirReport *report, const WeirRefusal *ref
 {
     const WeirProcess *process = find_process(report, refusal->process);
     WeirRefusal kept = *refusal;
-    kept.action = intern(report, refusal->action);
-    kept.target = intern(report, refusal->target);
-    kept.rule = intern(report, refusal->rule);
-    kept.remedy = intern(report, refusal->remedy);
+    kept.action = report_intern(report, refusal->action);
+    kept.target = report_intern(report, refusal->target);
+    kept.rule = report_intern(report, refusal->rule);
+    kept.remedy = report_intern(report, refusal->remedy);
 
     g_autofree char *key = g_strdup_printf("%p %p %p", process ? (const void *)process->path : NULL,
                                            (const void *)kept.action, (const void *)kept.target);
@@ -236,22 +246,41 @@ WeirQuestion *report_add_question(WeirReport *report, const WeirQuestion *questi
 {
     WeirQuestion *kept = g_memdup2(question, sizeof *question);
 
-    kept->action = intern(report, question->action);
-    kept->target = intern(report, question->target);
-    kept->detail = intern(report, question->detail);
-    kept->folder = intern(report, question->folder);
+    kept->action = report_intern(report, question->action);
+    kept->target = report_intern(report, question->target);
+    kept->detail = report_intern(report, question->detail);
+    kept->folder = report_intern(report, question->folder);
     g_ptr_array_add(report->questions, kept);
     return kept;
 }
 
 const char *report_add_incomplete(WeirReport *report, const char *sentence)
 {
-    char *kept = (char *)intern(report, sentence);
+    char *kept = (char *)report_intern(report, sentence);
 
     if (!g_hash_table_add(report->known_incomplete, kept))
         return NULL;
     g_ptr_array_add(report->incomplete, kept);
     return kept;
+}
+
+void report_set_taint(WeirReport *report, const WeirTaint *taint)
+{
+    g_free(report->taint);
+    report->taint = g_memdup2(taint, sizeof *taint);
+}
+
+void report_add_selector(WeirReport *report, const WeirSelector *selector)
+{
+    WeirSelector *kept = g_memdup2(selector, sizeof *selector);
+
+    kept->name = report_intern(report, selector->name);
+    g_ptr_array_add(report->selectors, kept);
+}
+
+Flows *report_flows(const WeirReport *report)
+{
+    return report->flows;
 }
 
 WeirFileType report_file_type(mode_t mode)
@@ -386,4 +415,19 @@ const WeirQuestion *weir_report_question(const WeirReport *report, size_t index)
 const char *weir_report_incomplete(const WeirReport *report, size_t index)
 {
     return entry_at(report->incomplete, index);
+}
+
+const WeirTaint *weir_report_taint(const WeirReport *report)
+{
+    return report->taint;
+}
+
+size_t weir_report_selector_count(const WeirReport *report)
+{
+    return report->selectors->len;
+}
+
+const WeirSelector *weir_report_selector(const WeirReport *report, size_t index)
+{
+    return entry_at(report->selectors, index);
 }

@@ -26,6 +26,16 @@ const char *report_add_incomplete(WeirReport *report, const char *sentence);
 /* The caller fills in the answer when it comes. */
 WeirQuestion *report_add_question(WeirReport *report, const WeirQuestion *question);
 
+/* The report's own copy of text, or NULL for NULL. */
+const char *report_intern(WeirReport *report, const char *text);
+
+/* Says that the run follows taint, and what it was asked to follow. */
+void report_set_taint(WeirReport *report, const WeirTaint *taint);
+void report_add_selector(WeirReport *report, const WeirSelector *selector);
+
+/* See flows.h. */
+struct Flows *report_flows(const WeirReport *report);
+
 /* Stands for a file's identity, size and time of change. 0 is no stamp. */
 uint64_t report_stamp(const struct stat *status);
 

@@ -1,0 +1,28 @@
+/* The host's side of the journal, in which the engines of a run record what they find. */
+#pragma once
+
+#include <glib.h>
+
+#include "weir/weir.h"
+
+typedef struct Journal Journal;
+
+typedef struct {
+    uint64_t bytes_tainted;
+    uint64_t bytes_written;
+} JournalProgress;
+
+Journal *journal_new(WeirError **error);
+void journal_free(Journal *journal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
+
+/* For --weir-journal. It is close-on-exec, and belongs to the journal. */
+int journal_descriptor(const Journal *journal);
+
+/* Cheap, and safe from any thread while the run goes on. */
+JournalProgress journal_progress(const Journal *journal);
+
+/* Adds the sources, flows and notes to the report, however the run ended. Call it once: after
+ * report_set_taint and the last process, and before report_seal. What cannot be read is admitted in
+ * the report's incomplete list. */
+void journal_read(const Journal *journal, WeirReport *report);

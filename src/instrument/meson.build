@@ -1,0 +1,1 @@
+journal_sources = files('journal.c')
