@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * taintgrind's options for its trace, and what switches the trace on and off.
+ */
+#include "trace.h"
+
+#include <pub_tool_replacemalloc.h>
+
+#include "hooks.h"
+#include "options.h"
+#include "shadow.h"
+#include "trace_log.h"
+#include "trace_names.h"
+#include "trace_step.h"
+
+/* Every statement may gain a call, and VEX has a fixed room for each block's code. */
+#define INSTRUCTIONS_PER_BLOCK 20
+
+TraceSettings trace;
+UWord trace_printing;
+
+static bool tainted_only = true;
+
+static void refuse_solver(const HChar *argument)
+{
+    VG_(printf)("taintgrind: %s is not supported, since this version writes no formulas\n", argument);
+    VG_(exit)(1);
+}
+
+static bool solver_option(const HChar *argument)
+{
+    bool formulas = false;
+    const HChar *file = NULL;
+
+    if (!VG_BOOL_CLO(argument, "--smt2", formulas) && !VG_STR_CLO(argument, "--trace-file", file))
+        return false;
+    if (formulas || file)
+        refuse_solver(formulas ? "--smt2=yes" : "--trace-file");
+    return true;
+}
+
+static bool layout_option(const HChar *argument)
+{
+    const HChar *layout = NULL;
+
+    if (!VG_STR_CLO(argument, "--layout", layout))
+        return false;
+    trace.modern = VG_STREQ(layout, "modern");
+    if (!trace.modern && !VG_STREQ(layout, "classic"))
+        VG_(fmsg_bad_option)(argument, "The layouts are 'classic' and 'modern'.\n");
+    return true;
+}
+
+bool trace_option(const HChar *argument)
+{
+    return VG_BOOL_CLO(argument, "--tainted-ins-only", tainted_only) ||
+           VG_BOOL_CLO(argument, "--critical-ins-only", trace.critical_only) ||
+           VG_BOOL_CLO(argument, "--compact", trace.compact) ||
+           VG_BOOL_CLO(argument, "--head", options.head) || layout_option(argument) ||
+           solver_option(argument) || VG_(replacement_malloc_process_cmd_line_option)(argument);
+}
+
+void trace_usage(void)
+{
+    static const HChar usage[] =
+        "    --file-filter=<path>        taint files whose path starts so; '*<end>' matches\n"
+        "                                the end of a path, and '*' every file [none]\n"
+        "    --taint-start=<hex>         first byte to taint in each file or stdin [0]\n"
+        "    --taint-len=<hex>           number of bytes to taint from there [800000]\n"
+        "    --taint-stdin=no|yes        taint standard input [no]\n"
+        "    --taint-network=no|yes      taint what sockets receive [no]\n"
+        "    --taint-all=no|yes          taint stdin, sockets and all but system files [no]\n"
+        "    --tainted-ins-only=no|yes   print only tainted statements [yes]\n"
+        "    --critical-ins-only=no|yes  print only tainted loads, stores and jumps [no]\n"
+        "    --head=no|yes               follow only bytes that are moved, not computed [no]\n"
+        "    --compact=no|yes            give a statement's address without its names [no]\n"
+        "    --layout=classic|modern     five fields with taint masks, or the layout that\n"
+        "                                Taintgrind has had since 2018 [classic]\n"
+        "    --smt2=no                   solver output is not supported [no]\n";
+
+    VG_(printf)("%s", usage);
+}
+
+void trace_start(void)
+{
+    VexControl *vex = &VG_(clo_vex_control);
+
+    vex->guest_max_insns = MIN(vex->guest_max_insns, INSTRUCTIONS_PER_BLOCK);
+    vex->iropt_unroll_thresh = 0;
+    trace_log_start();
+    trace_names_start();
+    if (tainted_only || trace.critical_only)
+        return;
+    trace.mode = PRINT_ALL;
+    if (!trace.waiting_for_taint)
+        shadow_wake();
+}
+
+void trace_finish(void)
+{
+    trace_flush();
+}
+
+void trace_wait_for_taint(void)
+{
+    trace.waiting_for_taint = true;
+}
+
+/* Code is translated afresh only at the first request, so later ones may stand in a loop. */
+static void print_on_request(bool printing)
+{
+    trace_printing = printing;
+    if (trace.mode == PRINT_ON_REQUEST)
+        return;
+    trace.mode = PRINT_ON_REQUEST;
+    trace.critical_only = trace.waiting_for_taint = false;
+    if (shadow_awake)
+        VG_(discard_translations)(0, ~(Addr)0, "weir.print");
+}
+
+void trace_start_printing(void)
+{
+    if (options.journal >= 0)
+        return;
+    print_on_request(true);
+    shadow_wake();
+}
+
+void trace_stop_printing(void)
+{
+    if (options.journal < 0)
+        print_on_request(false);
+}
+
+static bool moves_bits(IROp op)
+{
+    switch (op) {
+    case Iop_And8 ... Iop_And64:
+    case Iop_AndV128:
+    case Iop_AndV256:
+    case Iop_Or8 ... Iop_Or64:
+    case Iop_OrV128:
+    case Iop_OrV256:
+    case Iop_Shl8 ... Iop_Shl64:
+    case Iop_Shr8 ... Iop_Shr64:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool converts_a_bit(IROp op)
+{
+    IRType result, operands[4];
+
+    typeOfPrimop(op, &result, &operands[0], &operands[1], &operands[2], &operands[3]);
+    return result == Ity_I1 || operands[0] == Ity_I1;
+}
+
+bool head_keeps(const IRExpr *expression)
+{
+    switch (expression->tag) {
+    case Iex_Unop:
+        return !converts_a_bit(expression->Iex.Unop.op);
+    case Iex_Binop:
+        return moves_bits(expression->Iex.Binop.op);
+    case Iex_Triop:
+    case Iex_Qop:
+    case Iex_CCall:
+    case Iex_ITE:
+        return false;
+    default:
+        return true;
+    }
+}
