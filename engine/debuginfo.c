@@ -16,11 +16,6 @@
 /* Valgrind 3.20 learnt the indexed forms of DWARF 5, which clang uses and GCC does not. */
 #define READS_INDEXED_FORMS (__VALGRIND_MAJOR__ > 3 || __VALGRIND_MINOR__ >= 20)
 #define FORM_IMPLICIT_CONST 0x21
-#if defined(VGA_amd64)
-#define PLATFORM "amd64-linux"
-#else
-#define PLATFORM "x86-linux"
-#endif
 
 /* The core's DiSlice. */
 typedef struct {
@@ -207,7 +202,8 @@ static ULong write_bare_units(Int fd, Section lines)
  * other units. */
 static void read_lines_alone(DebugInfo *file, LineSections sections)
 {
-    /* Code 1 is a compilation unit with no children and one attribute, its line program's offset. */
+    /* Code 1 is a compilation unit with no children and one attribute, its line program's offset.
+     */
     static const UChar table[] = {1, 0x11, 0, 0x10, 0x17, 0, 0, 0};
     Int fd = sr_Res(VG_(do_syscall)(__NR_memfd_create, (UWord) "units", 0, 0, 0, 0, 0, 0, 0));
     HChar path[32];
@@ -263,17 +259,19 @@ void __wrap_vgModuleLocal_read_debuginfo_dwarf3(DebugInfo *file, LineSections se
 }
 
 /* The variables of the C library alone would take seconds to read. */
-static bool is_system_library(const DebugInfo *file)
+static bool is_infrastructure(const DebugInfo *file)
 {
     const HChar *path = VG_(DebugInfo_get_filename)(file);
+    bool is_engine = (Addr)is_infrastructure - VG_(DebugInfo_get_text_avma)(file) <
+                     VG_(DebugInfo_get_text_size)(file);
 
     return VG_STREQN(4, path, "/lib") || VG_STREQN(8, path, "/usr/lib") ||
-           VG_(strstr)(path, "/vgpreload_") || VG_(strstr)(path, "/weir-" PLATFORM);
+           VG_(strstr)(path, "/vgpreload_") || is_engine;
 }
 
 void __wrap_vgModuleLocal_new_dwarf3_reader(DebugInfo *file, VariableSections sections)
 {
-    if (options.journal >= 0 || file == given_up || is_system_library(file))
+    if (options.journal >= 0 || file == given_up || is_infrastructure(file))
         return;
     has_variables = true;
     if (!attempt(read_variables, &(Reading){file, &sections}))

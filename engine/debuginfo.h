@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * Having Valgrind read only the debug information that is needed, and surviving what it cannot read.
+ * Having Valgrind read only the debug information that is needed, and surviving what it cannot
+ * read.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
  * The engine as a Valgrind tool: its options, and the events that it follows.
  */
 #include "config.h"
+#include "debuginfo.h"
 #include "hooks.h"
 #include "instrument.h"
 #include "journal.h"
@@ -11,6 +12,7 @@
 #include "shadow.h"
 #include "sites.h"
 #include "threads.h"
+#include "trace.h"
 
 Options options = {.journal = -1, .origins = true, .max_ranges = 4096};
 
@@ -62,6 +64,7 @@ static void start(void)
 static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt count)
 {
     (void)count;
+    trace_flush();
     traffic_before_call(thread, number, arguments);
     process_before_call(thread, number, arguments);
 }
@@ -95,6 +98,7 @@ static void describe_tool(void)
     VG_(needs_client_requests)(requests_handle);
     VG_(needs_syscall_wrapper)(before_call, after_call);
     VG_(needs_superblock_discards)(instrument_discard);
+    debuginfo_prepare();
     memory_track();
     threads_track();
 }

@@ -1,9 +1,23 @@
 engine_sources = files(
+  'debuginfo.c',
   'main.c',
+  'trace.c',
+  'trace_instrument.c',
+  'trace_lines.c',
+  'trace_log.c',
+  'trace_names.c',
+  'trace_symbols.c',
 )
 
 # Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.
-wrapped = []
+wrapped = [
+  'vgModuleLocal_new_dwarf3_reader',
+  'vgModuleLocal_read_debuginfo_dwarf3',
+  'vgModuleLocal_symerr',
+  'vgPlain_assert_fail',
+  'vgPlain_exit',
+  'vgPlain_write',
+]
 
 fs = import('fs')
 valgrind_archives = valgrind.get_variable('libdir') / 'valgrind'
@@ -34,7 +48,7 @@ engine_link_args = [
   '-Wl,-u,_start',
 ]
 foreach name : wrapped
-  engine_link_args += '-Wl,--wrap=vgPlain_' + name
+  engine_link_args += '-Wl,--wrap=' + name
 endforeach
 
 # With these links, the folder also serves as VALGRIND_LIB.

@@ -19,17 +19,18 @@
 TraceSettings trace;
 UWord trace_printing;
 
-static bool tainted_only = true;
+static Bool tainted_only = True;
 
 static void refuse_solver(const HChar *argument)
 {
-    VG_(printf)("taintgrind: %s is not supported, since this version writes no formulas\n", argument);
+    VG_(printf)
+    ("taintgrind: %s is not supported, since this version writes no formulas\n", argument);
     VG_(exit)(1);
 }
 
 static bool solver_option(const HChar *argument)
 {
-    bool formulas = false;
+    Bool formulas = False;
     const HChar *file = NULL;
 
     if (!VG_BOOL_CLO(argument, "--smt2", formulas) && !VG_STR_CLO(argument, "--trace-file", file))

@@ -22,5 +22,10 @@ void trace_stop_printing(void);
 /* Writes out the lines held back, so that what happens next comes after them. */
 void trace_flush(void);
 
+/* So that the names of registers' values go where the values do. */
+void trace_thread_created(ThreadId parent, ThreadId child);
+void trace_handler_entered(ThreadId thread);
+void trace_handler_left(ThreadId thread);
+
 /* Under --head=yes: whether the result of this expression keeps its operands' taint. */
 bool head_keeps(const IRExpr *expression);

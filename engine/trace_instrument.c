@@ -241,7 +241,8 @@ static void follow_assignment(IRTemp result, IRExpr *data)
         facts.address = word(data->Iex.Get.offset);
         break;
     case Iex_GetI:
-        facts.address = element_offset(data->Iex.GetI.descr, data->Iex.GetI.ix, data->Iex.GetI.bias);
+        facts.address =
+            element_offset(data->Iex.GetI.descr, data->Iex.GetI.ix, data->Iex.GetI.bias);
         break;
     case Iex_Unop:
         step = operation(result, data->Iex.Unop.op, ATOMS(data->Iex.Unop.arg));
@@ -342,7 +343,8 @@ void trace_begin_block(const IRSB *original)
 {
     reserve_temporaries(original->tyenv->types_used);
     store_at(&trace_block_is_new, word(1));
-    requested = trace.mode == PRINT_ON_REQUEST ? any_bit(load_at(WORD_TYPE, &trace_printing)) : NULL;
+    requested =
+        trace.mode == PRINT_ON_REQUEST ? any_bit(load_at(WORD_TYPE, &trace_printing)) : NULL;
     instruction = 0;
 }
 

@@ -159,7 +159,8 @@ static void put_tainted_sources(const Line *line)
 static void put_classic_address_flow(const Line *line)
 {
     const Step *step = line->step;
-    bool stores_constant = step->kind == STEP_STORE && step->operands[1].temporary == IRTemp_INVALID;
+    bool stores_constant =
+        step->kind == STEP_STORE && step->operands[1].temporary == IRTemp_INVALID;
 
     if (line->event->tainted) {
         put_text("; ");
@@ -325,7 +326,9 @@ static void put_modern_fields(const Line *line)
     case STEP_SELECT:
     case STEP_CALL:
         put_instruction(step);
-        put_text(step->kind == STEP_CALL ? step->name : step->kind == STEP_SELECT ? "ITE" : "IfGoto");
+        put_text(step->kind == STEP_CALL     ? step->name
+                 : step->kind == STEP_SELECT ? "ITE"
+                                             : "IfGoto");
     }
     next_field();
     put_colour(line->event->tainted ? RED : PLAIN);
@@ -381,7 +384,8 @@ void trace_print(const Event *event)
 
 void trace_read(const HChar *call, Addr start, SizeT length, ULong offset)
 {
-    if (options.journal >= 0 || !trace.modern || (trace.mode == PRINT_ON_REQUEST && !trace_printing))
+    if (options.journal >= 0 || !trace.modern ||
+        (trace.mode == PRINT_ON_REQUEST && !trace_printing))
         return;
 
     const HChar *variable = variable_at(start);

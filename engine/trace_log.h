@@ -21,7 +21,8 @@ void put_colour(Colour colour);
 void end_line(void);
 
 /* A copy of text from the program that can neither drive a terminal nor pass for the trace's own
- * punctuation. Equal texts get the same copy, which lasts. With one_word, spaces are escaped too. */
+ * punctuation. Equal texts get the same copy, which lasts. With one_word, spaces are escaped too.
+ */
 const HChar *printable(const HChar *text, bool one_word);
 
 /* While it is muted, whatever Valgrind says is dropped. */

@@ -242,7 +242,8 @@ ULong define_variable(const HChar *variable, Addr address)
 
     /* Nameless memory is called after its address, which no text of ours can share. */
     latest->variable = variable;
-    latest->version = ++stored_in(stores_by_variable, variable ? (UWord)variable : address)->version;
+    latest->version =
+        ++stored_in(stores_by_variable, variable ? (UWord)variable : address)->version;
     return latest->version;
 }
 

@@ -24,8 +24,8 @@ Name use_temporary(IRTemp temporary);
 bool is_tainted_temporary(IRTemp temporary);
 
 Name define_register(const Event *put);
-/* Writes the names of the values that tainted bytes come from, or if all are clean that of the first
- * byte, and returns how many. There are at most VALUE_SIZE. */
+/* Writes the names of the values that tainted bytes come from, or if all are clean that of the
+ * first byte, and returns how many. There are at most VALUE_SIZE. */
 UInt use_register(const Event *get, Name *names);
 
 /* The version of a variable after a store, or at a load, at this address. variable is a result of

@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
     TraceMode mode;
-    bool critical_only;
-    bool compact;
+    Bool critical_only;
+    Bool compact;
     bool modern;            /* the layout without masks */
     bool waiting_for_taint; /* nothing is printed until a statement is tainted */
 } TraceSettings;
