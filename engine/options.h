@@ -8,10 +8,10 @@
 
 typedef struct {
     Int journal;     /* --weir-journal=FD; -1 when run as taintgrind, which traces instead */
-    bool origins;    /* --weir-origins=yes|no */
-    bool pointers;   /* --weir-pointers=yes|no */
+    Bool origins;    /* --weir-origins=yes|no */
+    Bool pointers;   /* --weir-pointers=yes|no */
     UInt max_ranges; /* --weir-max-ranges=N: for the origins of one piece of output */
-    bool head;       /* taintgrind's --head */
+    Bool head;       /* taintgrind's --head */
 } Options;
 
 extern Options options;
