@@ -7,16 +7,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import rules, run, watch  # noqa: F401 (importing a module registers its cases)
+from bench import rules, run, taint, watch  # noqa: F401 (importing a module registers its cases)
 from bench.measure import CASES, Bench
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "".join(f"\n  {name:<10} {case.__doc__}" for name, case in CASES.items())
+    listing = "".join(f"\n  {name:<12} {case.__doc__}" for name, case in CASES.items())
     parser = argparse.ArgumentParser("./dev bench", description=__doc__, epilog=f"cases:{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--rounds", type=int, help="instead of each case's own number")
+    parser.add_argument("--only", action="append", default=[], metavar="NAME",
+                        choices=[*taint.PROGRAMS, *taint.LAYERS],
+                        help="narrows the taint cases; repeatable: %(choices)s")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
@@ -34,7 +37,8 @@ def main() -> int:
     for name in arguments.cases or CASES:
         print(f"{name}: {CASES[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as directory:
-            for row in CASES[name](Bench(weir, Path(directory), arguments.rounds)):
+            bench = Bench(weir, Path(directory), arguments.rounds, arguments.only)
+            for row in CASES[name](bench):
                 print(row, flush=True)
                 missed |= row.missed
     return int(missed)

@@ -3,7 +3,7 @@
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,11 @@ class Bench:
     weir: Path
     directory: Path  # empty at first; commands run in it
     rounds: int | None  # overrides each case's own number
+    only: Sequence[str]  # the parts of a case that were asked for
+
+    def chosen(self, names: Collection[str]) -> list[str]:
+        """Those of the names that were asked for, or all if none was."""
+        return [name for name in names if name in self.only] or list(names)
 
     def compile(self, name: str) -> Path:
         program = self.directory / name
