@@ -1,7 +1,8 @@
 """Makes random instructions from the tables in tests/tables, and states for them to run on.
 
 A table has families, each headed `[name]`, or `[name] 64` if Valgrind runs it only in 64-bit
-programs. Each line is Intel assembly, with `;` between instructions, and may have:
+programs. An entry is Intel assembly, with `;` between instructions. It goes on in indented
+lines, and may have:
 
     bwlqxy:     first: a form for each of these widths, from a byte to a 256-bit vector
     (a|b)       a form for each alternative
@@ -57,7 +58,7 @@ def _alternatives(template):
 def read_forms(table, bits):
     text = (Path(__file__).parent / "tables" / f"{table}.txt").read_text()
     forms = []
-    for line in re.sub(r"\n +", " ", text).splitlines():
+    for line in re.sub(r"\n +", "", text).splitlines():
         if heading := re.fullmatch(r"\[(.+)\]( 64)?", line):
             family, usable = heading[1], bits == 64 or not heading[2]
         elif line and not line.startswith("#") and usable:
