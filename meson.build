@@ -117,6 +117,7 @@ localised = custom_target(
 )
 static_library('weir', localised, install: true)
 
+install_headers('include/weir/taint.h', 'include/weir/taintgrind.h', subdir: 'weir')
 install_headers('include/weir/weir.h', subdir: 'weir')
 import('pkgconfig').generate(
   name: 'weir',

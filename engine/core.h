@@ -38,3 +38,4 @@ SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, In
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 void VG_(discard_translations)(Addr start, ULong length, const HChar *who);
 Int VG_(safe_fd)(Int fd);
+void VG_(vg_yield)(void);

@@ -165,7 +165,8 @@ bool selection_next(Selection *selection)
         selection->bytes.start = MAX(span->start, selection->within.start);
         selection->bytes.end = MIN(span->end, selection->within.end);
         selection->likely.start = span->start;
-        selection->likely.end = selection->size == NO_END ? NO_END : MIN(span->end, selection->size);
+        selection->likely.end =
+            selection->size == NO_END ? NO_END : MIN(span->end, selection->size);
         if (selection->bytes.start < selection->bytes.end)
             return true;
     }

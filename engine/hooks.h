@@ -7,6 +7,8 @@
 #include "core.h"
 
 /* process.c: making the engine invisible to the program, and following it through exec. */
+extern bool process_is_first_image;            /* false after an exec */
+void process_pass_option(const HChar *option); /* to the engines of later images */
 bool process_option(const HChar *argument);
 void process_start(void); /* before anything else uses options.journal */
 void process_before_call(ThreadId thread, UInt number, UWord *arguments);
@@ -18,6 +20,8 @@ void sources_start(void);
 void sources_first_instruction(ThreadId thread); /* of the image: taints arguments and variables */
 void sources_forked(void);
 void traffic_before_call(ThreadId thread, UInt number, UWord *arguments);
+/* Whether to ignore a write here by the kernel: for recv, Valgrind reports the whole buffer. */
+bool traffic_cleans(ThreadId thread, Addr start);
 void traffic_after_call(ThreadId thread, UInt number, UWord *arguments, SysRes result);
 
 /* requests.c */

@@ -70,9 +70,13 @@ HChar *path_of_fd(Int fd)
     HChar link[32];
     FileStatus status;
 
-    /* /proc/self/fd is gone once the first thread has ended. */
-    VG_(sprintf)(link, "/proc/thread-self/fd/%d", fd);
+    VG_(sprintf)(link, "/proc/self/fd/%d", fd);
     SSizeT length = VG_(readlink)(link, path, sizeof path - 1);
+    if (length <= 0) {
+        /* That folder is gone once the first thread has ended. */
+        VG_(sprintf)(link, "/proc/thread-self/fd/%d", fd);
+        length = VG_(readlink)(link, path, sizeof path - 1);
+    }
     if (length <= 0)
         length = VG_(sprintf)(path, "fd:%d", fd);
     path[length] = '\0';

@@ -7,6 +7,7 @@
 #include "hooks.h"
 #include "instrument.h"
 #include "journal.h"
+#include "mappings.h"
 #include "memory.h"
 #include "options.h"
 #include "shadow.h"
@@ -80,6 +81,7 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
 static void finish(Int status)
 {
     (void)status;
+    mappings_flush();
     if (options.journal < 0)
         trace_finish();
 }

@@ -97,8 +97,9 @@ static Span bytes_of(const Mapping *mapping)
     if ((status_of_fd(file->fd, &status) && same_file(status.id, file->id)) ||
         (status_of_path(file->path, &status) && same_file(status.id, file->id)))
         size = VKI_S_ISREG(status.mode) ? status.size : NO_END;
-    return (Span){mapping->offset,
-                  MAX(mapping->offset, MIN(mapping->offset + (mapping->end - mapping->start), size))};
+    return (Span){
+        mapping->offset,
+        MAX(mapping->offset, MIN(mapping->offset + (mapping->end - mapping->start), size))};
 }
 
 static void taint(Mapping mapping)

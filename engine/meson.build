@@ -1,12 +1,26 @@
 engine_sources = files(
   'debuginfo.c',
+  'descriptors.c',
+  'inputs.c',
+  'kernel.c',
   'main.c',
+  'mappings.c',
+  'outputs.c',
+  'patterns.c',
+  'peers.c',
+  'pipes.c',
+  'requests.c',
+  'sandboxes.c',
+  'sources.c',
+  'streams.c',
   'trace.c',
   'trace_instrument.c',
   'trace_lines.c',
   'trace_log.c',
   'trace_names.c',
   'trace_symbols.c',
+  'traffic.c',
+  'transfers.c',
 )
 
 # Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.

@@ -137,7 +137,8 @@ static void add_labelled(ULong offset, const Label *labels, UInt length)
 
         if (label == expected && now.length) {
             now.length++;
-        } else if (now.length == 1 && label == now.first + LABEL_STEP && is_one_position(now.first)) {
+        } else if (now.length == 1 && label == now.first + LABEL_STEP &&
+                   is_one_position(now.first)) {
             now.step = LABEL_STEP;
             now.length++;
         } else {
@@ -168,7 +169,8 @@ static SizeT tainted_prefix(const UChar *masks, SizeT length)
 void output_begin(Destination to)
 {
     if (!words)
-        words = VG_(malloc)("weir.output", (RECORD_WORDS + PIECE_WORDS + 2 * options.max_ranges) * 4);
+        words =
+            VG_(malloc)("weir.output", (RECORD_WORDS + PIECE_WORDS + 2 * options.max_ranges) * 4);
     destination = to;
 }
 

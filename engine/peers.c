@@ -45,7 +45,8 @@ static HChar *spell_ipv6(HChar *text, const UChar *bytes)
         }
     }
     if (gap == 0 && (gap_length == 6 || (gap_length == 5 && big_endian(bytes + 10) == 0xffff)))
-        return spell_ipv4(text + VG_(sprintf)(text, gap_length == 6 ? "::" : "::ffff:"), bytes + 12);
+        return spell_ipv4(text + VG_(sprintf)(text, gap_length == 6 ? "::" : "::ffff:"),
+                          bytes + 12);
     for (UInt i = 0; i < 8; i++) {
         if (i == gap)
             text += VG_(sprintf)(text, "::");
@@ -118,7 +119,8 @@ HChar *peer_name(Int fd, const SocketAddress *address)
 
     SocketAddress own = ask(__NR_getsockname, fd);
     SocketAddress peer = ask(__NR_getpeername, fd);
-    /* Unlike getpeername, this answers after the connection has ended, while data may be waiting. */
+    /* Unlike getpeername, this answers after the connection has ended, while data may be waiting.
+     */
     if (!peer.length && kernel_call(__NR_getsockopt, fd, VKI_SOL_SOCKET, SO_PEERNAME,
                                     (UWord)peer.bytes, (UWord) & (UInt){own.length}) == 0)
         peer.length = own.length;

@@ -19,7 +19,8 @@ typedef struct {
 } SocketAddress;
 
 /* The peer at this address, or else the socket's peer. One without a name, such as the client of a
- * Unix socket, goes by the socket's own address, and failing that "socket:N". The caller frees it. */
+ * Unix socket, goes by the socket's own address, and failing that "socket:N". The caller frees it.
+ */
 HChar *peer_name(Int fd, const SocketAddress *address);
 
 Int socket_option(Int fd, Int option);

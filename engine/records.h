@@ -15,6 +15,7 @@
 #define JOURNAL_VERSION 1
 #define JOURNAL_HEADER_SIZE (1U << 20)
 #define JOURNAL_STREAMS 32768
+#define JOURNAL_TURNS 4096
 
 /* Every input byte has a position, which is unique in the run. Positions are handed out in extents:
  * an extent stands for EXTENT_SIZE bytes of one source, from a multiple of that. */
@@ -42,6 +43,7 @@ typedef struct {
     uint64_t bytes_tainted; /* for showing progress */
     uint64_t bytes_written;
     JournalStream streams[JOURNAL_STREAMS];
+    uint64_t turns[JOURNAL_TURNS]; /* for the engines alone; see streams.h */
 } JournalHeader;
 
 /* Segments are multiples of this. One whose size is 0 was claimed by a process that died at once:

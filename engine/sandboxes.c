@@ -112,9 +112,11 @@ void sandboxes_before_call(ThreadId thread, UInt number, const Transfer *transfe
     if (!transfer)
         return;
     if (transfer->from.fd >= 0 && !VG_(OSetWord_Contains)(readable, transfer->from.fd))
-        warn_of_file(thread, "The sandbox read", transfer->from.fd, ", which is not shared for that");
+        warn_of_file(thread, "The sandbox read", transfer->from.fd,
+                     ", which is not shared for that");
     if (transfer->to.fd >= 0 && !VG_(OSetWord_Contains)(writable, transfer->to.fd))
-        warn_of_file(thread, "The sandbox wrote", transfer->to.fd, ", which is not shared for that");
+        warn_of_file(thread, "The sandbox wrote", transfer->to.fd,
+                     ", which is not shared for that");
 }
 
 void sandboxes_opened(ThreadId thread, Int fd)

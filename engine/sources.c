@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * The options that name sources, and the two that are there from the start: arguments and variables.
+ * The options that name sources, and the two that are there from the start: arguments and
+ * variables.
  */
 #include "sources.h"
 
@@ -8,7 +9,6 @@
 #include "mappings.h"
 #include "options.h"
 #include "patterns.h"
-#include "process.h"
 #include "streams.h"
 #include "trace.h"
 
@@ -37,8 +37,9 @@ static struct {
 
 /* What --taint-all leaves clean, since the program itself is loaded from there. */
 static const HChar *const system_folders[] = {
-    "/bin/",     "/etc/",       "/lib/",       "/lib32/",       "/lib64/",         "/usr/bin/",
-    "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/local/bin/", "/usr/local/lib/",
+    "/bin/",       "/etc/",         "/lib/",           "/lib32/",
+    "/lib64/",     "/usr/bin/",     "/usr/lib/",       "/usr/lib32/",
+    "/usr/lib64/", "/usr/libexec/", "/usr/local/bin/", "/usr/local/lib/",
 };
 
 static Word rule_count(void)
@@ -168,7 +169,8 @@ bool sources_option(const HChar *argument)
     return weir_option(argument) || taintgrind_option(argument);
 }
 
-/* Notes what a rule names now, and tells later images: by then it may have been renamed or replaced. */
+/* Notes what a rule names now, and tells later images: by then it may have been renamed or
+ * replaced. */
 static void pin(Rule *rule, Word index)
 {
     FileStatus status = {0};
@@ -186,8 +188,8 @@ static void pin(Rule *rule, Word index)
     rule->id = status.id;
     if (rule->is_filter)
         return;
-    VG_(sprintf)(option, "--weir-pin=%ld:%llu:%llu:%llu:", index, rule->id.device, rule->id.inode,
-                 rule->birth);
+    VG_(sprintf)
+    (option, "--weir-pin=%ld:%llu:%llu:%llu:", index, rule->id.device, rule->id.inode, rule->birth);
     process_pass_option(VG_(strdup)("weir.pin", option));
 }
 

@@ -88,7 +88,8 @@ static Destination destination_of(ThreadId thread, Descriptor *to)
 {
     if (options.journal < 0)
         return (Destination){0};
-    return (Destination){.site = site_of_system_call(thread, is_socket(to) ? SINK_SEND : SINK_WRITE),
+    return (Destination){.site =
+                             site_of_system_call(thread, is_socket(to) ? SINK_SEND : SINK_WRITE),
                          .target = descriptor_name(to)};
 }
 
@@ -99,6 +100,8 @@ static void receive(const Call *call, const Message *message)
     bool discards =
         call->transfer.truncates && from->kind == OPEN_CONNECTION && from->family != VKI_AF_UNIX;
 
+    if (call->transfer.is_recv && shadow_awake && !discards)
+        shadow_clear(call->transfer.memory, MIN(message->length, call->transfer.count));
     if (!message->length || !follows_reads(from))
         return;
     descriptor_address(from, message->address, message->address_length);
@@ -321,9 +324,11 @@ static void submitted(Addr list, UWord count)
         Descriptor *file = descriptor_hold(request->aio_fildes);
         if ((operation == VKI_IOCB_CMD_PREAD || operation == VKI_IOCB_CMD_PREADV) && file &&
             descriptor_is_source(file))
-            note_once(&noted_read, "A source was read with io_submit, which taint does not follow.");
+            note_once(&noted_read,
+                      "A source was read with io_submit, which taint does not follow.");
         if ((operation == VKI_IOCB_CMD_PWRITE || operation == VKI_IOCB_CMD_PWRITEV) && shadow_awake)
-            note_once(&noted_write, "Output was written with io_submit, which taint does not follow.");
+            note_once(&noted_write,
+                      "Output was written with io_submit, which taint does not follow.");
         descriptor_release(file);
     }
 }
@@ -403,6 +408,12 @@ void traffic_before_call(ThreadId thread, UInt number, UWord *raw_arguments)
         executing(thread, arguments[1], arguments[2]);
     else
         mappings_before_call(number, arguments);
+}
+
+bool traffic_cleans(ThreadId thread, Addr start)
+{
+    return calls && calls[thread].active && calls[thread].transfer.is_recv &&
+           calls[thread].transfer.memory == start;
 }
 
 static void opened(ThreadId thread, Addr path, SysRes result)

@@ -95,6 +95,7 @@ static bool decode_receive(const HChar *name, Layout layout, const UWord *argume
                            Transfer *transfer)
 {
     *transfer = reading(name, at_position(arguments[0]), layout, arguments);
+    transfer->is_recv = layout == IN_BUFFER;
     transfer->peeks = flags & MSG_PEEK;
     transfer->truncates = flags & MSG_TRUNC;
     if (layout != IN_BUFFER) {

@@ -31,6 +31,7 @@ typedef struct {
     End to;
     bool peeks;     /* what is read stays in the stream */
     bool truncates; /* MSG_TRUNC */
+    bool is_recv;   /* or recvfrom */
     bool clones;    /* the result is no count; count is, or 0 for the rest of the file */
 
     Layout layout;

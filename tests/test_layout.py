@@ -11,7 +11,7 @@ LAYERS = [["cli"], ["cve"], ["flow", "record"], ["instrument"], ["sandbox"], ["p
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 # These run without libc, and share one header of record layouts each with the host.
 GUESTS = {"engine", "observer"}
-STANDARD_HEADERS = {"stdarg.h", "stdbool.h", "stddef.h", "stdint.h"}
+STANDARD_HEADERS = {"stdarg.h", "stdbool.h", "stddef.h", "stdint.h", "sys/syscall.h"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 

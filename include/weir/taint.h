@@ -2,8 +2,8 @@
  *
  * Marking and inspecting taint from inside a program that runs under `weir taint`.
  *
- * There is nothing to link. Anywhere else, each call takes a few instructions and does nothing; with
- * -DNVALGRIND it takes none. A call on memory that is not mapped does nothing either.
+ * There is nothing to link. Anywhere else, each call takes a few instructions and does nothing;
+ * with -DNVALGRIND it takes none. A call on memory that is not mapped does nothing either.
  */
 #ifndef WEIR_TAINT_H
 #define WEIR_TAINT_H
@@ -51,7 +51,8 @@ static __inline__ int weir_taint_any(const volatile void *start, size_t size)
     return WEIR_TAINT_REQUEST(ANY, start, size, 0, 0) != 0;
 }
 
-/* Writes size bytes to masks, with a bit set for each tainted bit. Returns 0 if it wrote nothing. */
+/* Writes size bytes to masks, with a bit set for each tainted bit. Returns 0 if it wrote nothing.
+ */
 static __inline__ int weir_taint_masks(const volatile void *start, size_t size, void *masks)
 {
     return WEIR_TAINT_REQUEST(MASKS, start, size, masks, 0) != 0;
