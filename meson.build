@@ -20,9 +20,10 @@ add_project_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
-# Each shared library slows every start, so libsodium is linked in and libassuan is loaded on use.
+# Each shared library slows every start, so libsodium is linked in; libassuan and libdw load on use.
 sodium = dependency('libsodium', static: true, include_type: 'system')
 assuan = dependency('libassuan', include_type: 'system').partial_dependency(compile_args: true)
+libdw = dependency('libdw', include_type: 'system').partial_dependency(compile_args: true)
 valgrind = dependency('valgrind', version: '>= 3.19')
 
 libdir = get_option('prefix') / get_option('libdir')
@@ -52,7 +53,7 @@ core = static_library(
   'weir-core',
   report_sources + policy_sources + client_sources + journal_sources,
   include_directories: includes,
-  dependencies: [glib, json_c],
+  dependencies: [glib, json_c, libdw],
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )

@@ -29,8 +29,8 @@ depends=$(dpkg-shlibdeps -O "$stage"/usr/bin/* "$libdir/weir-supervisor" "$libdi
 {
     echo "Version: $version"
     echo "Installed-Size: $(du -sk "$stage/usr" | cut -f 1)"
-    # libassuan is loaded on first use, which dpkg-shlibdeps cannot see.
-    echo "Depends: ${depends#shlibs:Depends=}, libassuan0"
+    # libassuan and libdw are loaded on first use, which dpkg-shlibdeps cannot see.
+    echo "Depends: ${depends#shlibs:Depends=}, libassuan0, libdw1"
 } >generated
 sed -e '1,/^$/d' -e "s/^Architecture: any/Architecture: $architecture/" -e '/^Package:/r generated' \
     debian/control >"$stage/DEBIAN/control"

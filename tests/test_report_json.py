@@ -78,11 +78,11 @@ def test_exact_directory_may_come_after_the_lists(weir):
 
 
 def test_what_is_left_out_is_named(weir):
-    document = report(read("/a", mode=1), read("/b", mode=2), flows=[{}], host="x",
+    document = report(read("/a", mode=1), read("/b", mode=2), findings=[{}], host="x",
                       exit={"code": 0, "why\x1b": 1})
     result = show(weir, document, "-o", "out.json")
     assert result.status == 0
-    assert result.complaint().endswith("does not know: accesses.mode, flows, exit.why\\x1b, host")
+    assert result.complaint().endswith("does not know: accesses.mode, findings, exit.why\\x1b, host")
 
 
 @pytest.mark.parametrize("document, message", [

@@ -8,7 +8,9 @@
 
 #include "cli/cli.h"
 #include "policy/canonical.h"
+#include "report/causes.h"
 #include "report/error.h"
+#include "report/flow_words.h"
 #include "report/footprint.h"
 #include "report/forms.h"
 #include "report/refusals.h"
@@ -33,7 +35,7 @@ Outputs *outputs_new(void)
         .short_name = 'o',
         .arg = G_OPTION_ARG_FILENAME_ARRAY,
         .arg_data = &outputs->paths,
-        .description = "Write the full report: .json, .txt or .d (repeatable)",
+        .description = "Write the full report: .json, .txt, .d or .dot (repeatable)",
         .arg_description = "FILE",
     };
     outputs->options[1] = (GOptionEntry){
@@ -240,12 +242,32 @@ void outputs_mention_refusals(const Outputs *outputs, const WeirReport *report)
     fputs(lines->str, stderr);
 }
 
+/* These mean that the run was in vain, which nobody should have to open a file to learn. */
+static void mention_missed_taint(const WeirReport *report)
+{
+    const char *sentence;
+
+    for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++) {
+        if (g_str_has_prefix(sentence, CANNOT_RUN))
+            cli_say("%s", sentence);
+    }
+    if (nothing_was_tainted(report)) {
+        g_auto(Places) places;
+        places_init(&places, weir_report_outcome(report)->cwd);
+        g_autofree char *causes = causes_for_nothing(report, &places);
+        cli_say("nothing was tainted. %s", causes);
+    }
+}
+
 bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_stream)
 {
     if (outputs->taker)
         return outputs->taker(report, outputs->taker_data);
     if (!outputs_are_files(outputs))
         return outputs->quiet || write_summary(report, summary_stream);
+
+    if (summary_stream == stderr && !outputs->quiet)
+        mention_missed_taint(report);
 
     bool all_written = true;
     for (char **path = outputs->paths; *path; path++) {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "engine/records.h"
+#include "instrument/reading.h"
 #include "report/error.h"
 #include "report/report.h"
 #include "sandbox/descriptor.h"
@@ -80,6 +80,10 @@ JournalProgress journal_progress(const Journal *journal)
 
 void journal_read(const Journal *journal, WeirReport *report)
 {
+    Walk walk = {journal->descriptor, (const uint8_t *)journal->header, .size = journal->size};
+
+    reading_take_all(&walk, report);
     if (journal->header->full)
-        report_add_incomplete(report, "The journal filled up, so later flows are missing.");
+        report_add_incomplete(report, "The engine's journal filled up, so later flows are missing. "
+                                      "Follow less input, or use --no-origins.");
 }

@@ -1,1 +1,13 @@
-journal_sources = files('journal.c')
+journal_sources = files(
+  'journal.c',
+  'libdw.c',
+  'lines.c',
+  'module.c',
+  'notes.c',
+  'pieces.c',
+  'positions.c',
+  'reaches.c',
+  'reading.c',
+  'symbols.c',
+  'walk.c',
+)

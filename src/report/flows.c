@@ -148,7 +148,7 @@ void flows_append(Flows *flows, Sink *sink, const FlowDraft *draft)
     append_origins(flows, draft->origins, draft->origin_count);
 }
 
-static bool lengthen(Origin *origin, const Origin *next)
+bool origin_lengthen(Origin *origin, const Origin *next)
 {
     if (origin->source != next->source || origin_end(origin) != next->start ||
         next->length > UINT32_MAX - origin->length)
@@ -171,7 +171,7 @@ static bool join(Flows *flows, Flow *flow, const FlowDraft *draft)
     if (flow->end != draft->start || flow->coarse != draft->coarse ||
         flow_origin_count(flows, flow) != count)
         return false;
-    if (!(flow->copy && draft->copy && lengthen(origins, draft->origins))) {
+    if (!(flow->copy && draft->copy && origin_lengthen(origins, draft->origins))) {
         if (count && (origins->start != draft->origins->start ||
                       memcmp(origins, draft->origins, count * sizeof *origins) != 0))
             return false;
@@ -194,7 +194,7 @@ void flows_add_origin(Flows *flows, Origin origin)
 {
     bool has_one = flows->origin_count > flows->items[flows->count - 1].first_origin;
 
-    if (!has_one || !lengthen(&flows->origins[flows->origin_count - 1], &origin))
+    if (!has_one || !origin_lengthen(&flows->origins[flows->origin_count - 1], &origin))
         append_origins(flows, &origin, 1);
 }
 

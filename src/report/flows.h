@@ -94,6 +94,9 @@ static inline size_t flow_origin_count(const Flows *flows, const Flow *flow)
     return (is_last ? flows->origin_count : flow[1].first_origin) - flow->first_origin;
 }
 
+/* Adds next to origin, if it carries on from there. */
+bool origin_lengthen(Origin *origin, const Origin *next);
+
 static inline uint64_t origin_end(const Origin *origin)
 {
     return origin->start + origin->length;

@@ -8,15 +8,26 @@
 
 enum { REPORT_FORMAT = 1 };
 
-/* How two of the forms begin, by which an earlier report is told from somebody's data. */
+/* How three of the forms begin, by which an earlier report is told from somebody's data. */
 #define JSON_OPENING "{\n  \"format\": "
 #define TEXT_OPENING "weir report: "
+#define DOT_OPENING "// weir flows, format 1\ndigraph flows {\n"
 
 void json_write(const WeirReport *report, FILE *stream);
 /* In quotes, and safe on a terminal. False if text is not UTF-8, and so has lost bytes. */
 bool json_append_string(GString *out, const char *text);
 void text_write(const WeirReport *report, FILE *stream);
+void dot_write(const WeirReport *report, FILE *stream);
 void summary_write(const WeirReport *report, bool colour, FILE *stream);
+
+/* The parts of those forms that other files write. */
+#define IN_ENTRY ", "
+/* A NULL text leaves the field out. */
+void json_put_string(GString *out, const char *separator, const char *key, const char *text);
+void json_append_selector(GString *out, const WeirReport *report, size_t index);
+void json_append_source(GString *out, const WeirReport *report, size_t index);
+void json_write_flows(const WeirReport *report, GString *out, FILE *stream);
+void text_write_flows(const WeirReport *report, GString *out, FILE *stream);
 
 /* path is where the depfile will be. targets ends with NULL, or is NULL to have them chosen. */
 void depfile_write(const WeirReport *report, const char *path, const char *const *targets,

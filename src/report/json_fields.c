@@ -186,3 +186,13 @@ GStrv field_strings(JsonCursor *cursor, const char *key)
         field_fail(cursor, hex_key, "expected as many strings as %s has", key);
     return exact;
 }
+
+char *field_optional_string(JsonCursor *cursor, const char *key)
+{
+    return field_present(cursor, key) ? field_string(cursor, key) : NULL;
+}
+
+uint64_t field_optional_count(JsonCursor *cursor, const char *key, uint64_t absent)
+{
+    return field_present(cursor, key) ? field_integer(cursor, key, 0, UINT64_MAX) : absent;
+}

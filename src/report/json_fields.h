@@ -19,7 +19,7 @@ typedef struct {
 /* key is NULL for the cursor's own object. */
 void field_fail(JsonCursor *cursor, const char *key, const char *what, ...) G_GNUC_PRINTF(3, 4);
 
-/* A null counts as absent. Every other function requires its field. */
+/* A null counts as absent. A function requires its field unless its name says otherwise. */
 bool field_present(const JsonCursor *cursor, const char *key);
 
 json_object *field_of_type(JsonCursor *cursor, const char *key, json_type type);
@@ -31,3 +31,6 @@ int field_word(JsonCursor *cursor, const char *key, const Vocabulary *vocabulary
 /* These take the exact bytes from KEY_hex where there is one. The caller frees the result. */
 char *field_string(JsonCursor *cursor, const char *key);
 GStrv field_strings(JsonCursor *cursor, const char *key);
+
+char *field_optional_string(JsonCursor *cursor, const char *key);
+uint64_t field_optional_count(JsonCursor *cursor, const char *key, uint64_t absent);

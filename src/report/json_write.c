@@ -5,7 +5,6 @@
 #include "report/words.h"
 
 #define TOP_LEVEL ",\n  "
-#define IN_ENTRY ", "
 
 enum { MS_DECIMALS = 3 };
 
@@ -15,14 +14,6 @@ static void append_key(GString *out, const char *separator, const char *key)
     g_string_append_c(out, '"');
     g_string_append(out, key);
     g_string_append(out, "\": ");
-}
-
-/* By hand, since printf would be most of the cost of an entry. */
-static void append_integer(GString *out, uint64_t number)
-{
-    if (number >= 10)
-        append_integer(out, number / 10);
-    g_string_append_c(out, (char)('0' + number % 10));
 }
 
 static bool is_plain(char byte)
@@ -96,8 +87,7 @@ static void append_hex(GString *out, const char *text)
     g_string_append_c(out, '"');
 }
 
-/* A NULL text leaves the field out. */
-static void put_string(GString *out, const char *separator, const char *key, const char *text)
+void json_put_string(GString *out, const char *separator, const char *key, const char *text)
 {
     if (!text)
         return;
@@ -132,7 +122,7 @@ static void put_strings(GString *out, const char *separator, const char *key,
 static void put_integer(GString *out, const char *separator, const char *key, uint64_t number)
 {
     append_key(out, separator, key);
-    append_integer(out, number);
+    words_append_integer(out, number);
 }
 
 static void put_ms(GString *out, const char *separator, const char *key, double ms)
@@ -158,7 +148,7 @@ static void put_exit(GString *out, const char *separator, const WeirOutcome *end
         next = IN_ENTRY;
     }
     if (ending->limit != WEIR_LIMIT_NONE) {
-        put_string(out, next, "limit", limit_words.names[ending->limit]);
+        json_put_string(out, next, "limit", limit_words.names[ending->limit]);
         next = IN_ENTRY;
     }
     if (ending->cancelled) {
@@ -166,6 +156,16 @@ static void put_exit(GString *out, const char *separator, const WeirOutcome *end
         next = IN_ENTRY;
     }
     g_string_append(out, *next == '{' ? "null" : "}");
+}
+
+static void put_taint(GString *out, const WeirTaint *taint)
+{
+    if (!taint)
+        return;
+    append_key(out, TOP_LEVEL, "taint");
+    put_flag(out, "{", "origins", taint->origins);
+    put_flag(out, IN_ENTRY, "pointers", taint->pointers);
+    g_string_append_c(out, '}');
 }
 
 static void append_incomplete(GString *out, const WeirReport *report, size_t index)
@@ -180,12 +180,12 @@ static void append_process(GString *out, const WeirReport *report, size_t index)
     put_integer(out, "{", "id", process->id);
     append_key(out, IN_ENTRY, "parent");
     if (process->parent)
-        append_integer(out, process->parent);
+        words_append_integer(out, process->parent);
     else
         g_string_append(out, "null");
     put_integer(out, IN_ENTRY, "pid", (uint64_t)process->pid);
-    put_string(out, IN_ENTRY, "path", process->path ? process->path : "");
-    put_string(out, IN_ENTRY, "script", process->script);
+    json_put_string(out, IN_ENTRY, "path", process->path ? process->path : "");
+    json_put_string(out, IN_ENTRY, "script", process->script);
     put_strings(out, IN_ENTRY, "argv", process->argv);
     put_ms(out, IN_ENTRY, "start_ms", process->start_ms);
     put_ms(out, IN_ENTRY, "wall_ms", process->wall_ms);
@@ -197,7 +197,7 @@ static void append_process(GString *out, const WeirReport *report, size_t index)
     put_integer(out, IN_ENTRY, "read_calls", process->read_calls);
     put_integer(out, IN_ENTRY, "write_calls", process->write_calls);
     put_exit(out, IN_ENTRY, &(WeirOutcome){.exit = process->exit});
-    put_string(out, IN_ENTRY, "survivor", survivor_words.names[process->survivor]);
+    json_put_string(out, IN_ENTRY, "survivor", survivor_words.names[process->survivor]);
     g_string_append_c(out, '}');
 }
 
@@ -206,11 +206,11 @@ static void append_access(GString *out, const WeirReport *report, size_t index)
     const WeirAccess *access = weir_report_access(report, index);
 
     put_integer(out, "{", "process", access->process);
-    put_string(out, IN_ENTRY, "kind", access_kind_words.names[access->kind]);
-    put_string(out, IN_ENTRY, "operation", access->operation);
-    put_string(out, IN_ENTRY, "path", access->path);
-    put_string(out, IN_ENTRY, "other_path", access->other_path);
-    put_string(out, IN_ENTRY, "type", file_type_words.names[access->type]);
+    json_put_string(out, IN_ENTRY, "kind", access_kind_words.names[access->kind]);
+    json_put_string(out, IN_ENTRY, "operation", access->operation);
+    json_put_string(out, IN_ENTRY, "path", access->path);
+    json_put_string(out, IN_ENTRY, "other_path", access->other_path);
+    json_put_string(out, IN_ENTRY, "type", file_type_words.names[access->type]);
     put_flag(out, IN_ENTRY, "exists", access->exists);
     if (access->kind == WEIR_ACCESS_WRITE) {
         put_flag(out, IN_ENTRY, "exists_after", access->exists_after);
@@ -226,9 +226,9 @@ static void append_connection(GString *out, const WeirReport *report, size_t ind
     const WeirConnection *connection = weir_report_connection(report, index);
 
     put_integer(out, "{", "process", connection->process);
-    put_string(out, IN_ENTRY, "kind", connection_kind_words.names[connection->kind]);
-    put_string(out, IN_ENTRY, "family", family_words.names[connection->family]);
-    put_string(out, IN_ENTRY, "address", connection->address);
+    json_put_string(out, IN_ENTRY, "kind", connection_kind_words.names[connection->kind]);
+    json_put_string(out, IN_ENTRY, "family", family_words.names[connection->family]);
+    json_put_string(out, IN_ENTRY, "address", connection->address);
     put_flag(out, IN_ENTRY, "allowed", connection->allowed);
     put_integer(out, IN_ENTRY, "count", connection->count);
     g_string_append_c(out, '}');
@@ -239,10 +239,10 @@ static void append_refusal(GString *out, const WeirReport *report, size_t index)
     const WeirRefusal *refusal = weir_report_refusal(report, index);
 
     put_integer(out, "{", "process", refusal->process);
-    put_string(out, IN_ENTRY, "action", refusal->action);
-    put_string(out, IN_ENTRY, "target", refusal->target);
-    put_string(out, IN_ENTRY, "rule", refusal->rule);
-    put_string(out, IN_ENTRY, "remedy", refusal->remedy);
+    json_put_string(out, IN_ENTRY, "action", refusal->action);
+    json_put_string(out, IN_ENTRY, "target", refusal->target);
+    json_put_string(out, IN_ENTRY, "rule", refusal->rule);
+    json_put_string(out, IN_ENTRY, "remedy", refusal->remedy);
     put_integer(out, IN_ENTRY, "count", refusal->count);
     g_string_append_c(out, '}');
 }
@@ -258,13 +258,13 @@ static void append_question(GString *out, const WeirReport *report, size_t index
     }
     put_integer(out, "{", "id", question->id);
     put_integer(out, IN_ENTRY, "process", question->process);
-    put_string(out, IN_ENTRY, "action", question->action);
-    put_string(out, IN_ENTRY, "target", question->target);
-    put_string(out, IN_ENTRY, "detail", question->detail);
-    put_string(out, IN_ENTRY, "folder", question->folder);
+    json_put_string(out, IN_ENTRY, "action", question->action);
+    json_put_string(out, IN_ENTRY, "target", question->target);
+    json_put_string(out, IN_ENTRY, "detail", question->detail);
+    json_put_string(out, IN_ENTRY, "folder", question->folder);
     if (rights->len)
         put_strings(out, IN_ENTRY, "rights", (const char *const *)rights->pdata);
-    put_string(out, IN_ENTRY, "answer", answer_words.names[question->answer]);
+    json_put_string(out, IN_ENTRY, "answer", answer_words.names[question->answer]);
     put_flag(out, IN_ENTRY, "whole_folder", question->whole_folder);
     g_string_append_c(out, '}');
 }
@@ -282,18 +282,19 @@ void json_write(const WeirReport *report, FILE *stream)
         {"connections", weir_report_connection_count(report), append_connection},
         {"refusals", weir_report_refusal_count(report), append_refusal},
         {"questions", weir_report_question_count(report), append_question},
-        {"flows", 0, NULL},
-        {"findings", 0, NULL},
+        {"selectors", weir_report_selector_count(report), json_append_selector},
+        {"sources", weir_report_source_count(report), json_append_source},
     };
     const WeirOutcome *outcome = weir_report_outcome(report);
     g_autoptr(GString) out = g_string_new(JSON_OPENING);
 
-    append_integer(out, REPORT_FORMAT);
+    words_append_integer(out, REPORT_FORMAT);
     put_strings(out, TOP_LEVEL, "command", outcome->command);
-    put_string(out, TOP_LEVEL, "cwd", outcome->cwd);
+    json_put_string(out, TOP_LEVEL, "cwd", outcome->cwd);
     put_exit(out, TOP_LEVEL, outcome);
     put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);
     put_flag(out, TOP_LEVEL, "audited", outcome->audited);
+    put_taint(out, weir_report_taint(report));
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
         append_key(out, TOP_LEVEL, lists[list].key);
         for (size_t i = 0; i < lists[list].count; i++) {
@@ -303,6 +304,9 @@ void json_write(const WeirReport *report, FILE *stream)
         }
         g_string_append(out, lists[list].count ? "\n  ]" : "[]");
     }
-    g_string_append(out, "\n}\n");
+    append_key(out, TOP_LEVEL, "flows");
+    json_write_flows(report, out, stream);
+    append_key(out, TOP_LEVEL, "findings");
+    g_string_append(out, "[]\n}\n");
     form_flush(out, stream);
 }

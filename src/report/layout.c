@@ -51,17 +51,33 @@ void layout_shorten(GString *text, size_t columns)
     g_string_insert(text, position, ELLIPSIS);
 }
 
+/* Adds as much of sentence as fits after indent, and returns the rest. */
+static const char *take_line(GStrvBuilder *lines, const char *indent, const char *sentence)
+{
+    size_t length = (size_t)(advance(sentence, ROW_COLUMNS - strlen(indent)) - sentence);
+    const char *space = sentence[length] ? memrchr(sentence, ' ', length + 1) : NULL;
+    g_autofree char *line = g_strdup_printf(
+        "%s%.*s", indent, (int)(space ? (size_t)(space - sentence) : length), sentence);
+
+    g_strv_builder_add(lines, line);
+    return space ? space + 1 : sentence + length;
+}
+
+GStrv layout_hang(const char *sentence)
+{
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+
+    for (const char *indent = ""; *sentence; indent = "  ")
+        sentence = take_line(lines, indent, sentence);
+    return g_strv_builder_end(lines);
+}
+
 GStrv layout_wrap(const char *sentence, unsigned max_lines)
 {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
 
-    for (; max_lines > 1 && *advance(sentence, ROW_COLUMNS); max_lines--) {
-        size_t length = (size_t)(advance(sentence, ROW_COLUMNS) - sentence);
-        const char *space = memrchr(sentence, ' ', length + 1);
-        g_autofree char *line = g_strndup(sentence, space ? (size_t)(space - sentence) : length);
-        g_strv_builder_add(lines, line);
-        sentence = space ? space + 1 : sentence + length;
-    }
+    for (; max_lines > 1 && *advance(sentence, ROW_COLUMNS); max_lines--)
+        sentence = take_line(lines, "", sentence);
 
     g_autoptr(GString) rest = g_string_new(sentence);
     layout_shorten(rest, ROW_COLUMNS);

@@ -32,3 +32,5 @@ size_t layout_width(const char *text);
 void layout_shorten(GString *text, size_t columns);
 /* Breaks a sentence at its spaces. */
 GStrv layout_wrap(const char *sentence, unsigned max_lines);
+/* The same without a limit, and with the later lines indented. */
+GStrv layout_hang(const char *sentence);

@@ -6,6 +6,7 @@
 #include "report/forms.h"
 #include "report/json_fields.h"
 #include "report/json_file.h"
+#include "report/load_flows.h"
 #include "report/printable.h"
 #include "report/report.h"
 
@@ -18,16 +19,6 @@ typedef struct {
     JsonCursor entry;    /* its error is the first fault in any list */
     GPtrArray *left_out; /* names */
 } Loading;
-
-static char *optional_string(JsonCursor *cursor, const char *key)
-{
-    return field_present(cursor, key) ? field_string(cursor, key) : NULL;
-}
-
-static uint64_t optional_count(JsonCursor *cursor, const char *key, uint64_t absent)
-{
-    return field_present(cursor, key) ? field_integer(cursor, key, 0, UINT64_MAX) : absent;
-}
 
 static int optional_word(JsonCursor *cursor, const char *key, const Vocabulary *words, int absent)
 {
@@ -85,7 +76,7 @@ static void read_process(JsonCursor *cursor, WeirReport *report)
     process.pid = (int32_t)field_integer(cursor, "pid", 0, INT32_MAX);
 
     g_autofree char *path = field_string(cursor, "path");
-    g_autofree char *script = optional_string(cursor, "script");
+    g_autofree char *script = field_optional_string(cursor, "script");
     g_auto(GStrv) argv = field_strings(cursor, "argv");
     process.path = path;
     process.script = script;
@@ -97,8 +88,8 @@ static void read_process(JsonCursor *cursor, WeirReport *report)
     process.max_rss_kb = field_integer(cursor, "max_rss_kb", 0, UINT64_MAX);
     process.read_bytes = field_integer(cursor, "read_bytes", 0, UINT64_MAX);
     process.write_bytes = field_integer(cursor, "write_bytes", 0, UINT64_MAX);
-    process.read_calls = optional_count(cursor, "read_calls", 0);
-    process.write_calls = optional_count(cursor, "write_calls", 0);
+    process.read_calls = field_optional_count(cursor, "read_calls", 0);
+    process.write_calls = field_optional_count(cursor, "write_calls", 0);
     process.survivor = optional_word(cursor, "survivor", &survivor_words, WEIR_SURVIVOR_NO);
 
     WeirOutcome ending = {0};
@@ -115,7 +106,7 @@ static void read_access(JsonCursor *cursor, WeirReport *report)
 
     g_autofree char *operation = field_string(cursor, "operation");
     g_autofree char *path = field_string(cursor, "path");
-    g_autofree char *other_path = optional_string(cursor, "other_path");
+    g_autofree char *other_path = field_optional_string(cursor, "other_path");
     access.operation = operation;
     access.path = path;
     access.other_path = other_path;
@@ -147,7 +138,7 @@ static void read_connection(JsonCursor *cursor, WeirReport *report)
     connection.address = address;
     connection.family = optional_word(cursor, "family", &family_words, family_by_spelling(address));
     connection.allowed = field_flag(cursor, "allowed");
-    connection.count = optional_count(cursor, "count", 1);
+    connection.count = field_optional_count(cursor, "count", 1);
     report_add_connection(report, &connection);
 }
 
@@ -172,7 +163,7 @@ static void read_refusal(JsonCursor *cursor, WeirReport *report)
     refusal.target = target;
     refusal.rule = rule;
     refusal.remedy = remedy;
-    refusal.count = optional_count(cursor, "count", 1);
+    refusal.count = field_optional_count(cursor, "count", 1);
     report_add_refusal(report, &refusal);
 }
 
@@ -192,8 +183,8 @@ static void read_question(JsonCursor *cursor, WeirReport *report)
     WeirQuestion question = {.process = read_id(cursor, "process")};
     g_autofree char *action = read_sentence(cursor, "action");
     g_autofree char *target = field_string(cursor, "target");
-    g_autofree char *detail = optional_string(cursor, "detail");
-    g_autofree char *folder = optional_string(cursor, "folder");
+    g_autofree char *detail = field_optional_string(cursor, "detail");
+    g_autofree char *folder = field_optional_string(cursor, "folder");
 
     question.id = read_id(cursor, "id");
     question.action = action;
@@ -234,13 +225,20 @@ static const List lists[] = {
      NAMES("id", "process", "action", "target", "detail", "folder", "rights", "answer",
            "whole_folder", "target_hex", "detail_hex", "folder_hex"),
      true},
+    {"selectors", load_selector, NAMES("kind", "name", "start", "length", "name_hex"), true},
+    {"sources", load_source, NAMES("name", "size", "read", "unused", "name_hex"), true},
+    {"flows", load_flow,
+     NAMES("process", "sink", "target", "start", "end", "copy", "origins", "location", "inside",
+           "coarse", "target_hex"),
+     true},
 };
 static const char *const *const list_keys =
-    NAMES("accesses", "processes", "connections", "refusals", "questions", "flows", "findings");
+    NAMES("accesses", "processes", "connections", "refusals", "questions", "selectors", "sources",
+          "flows", "findings");
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
-          "audited", "processes", "accesses", "connections", "refusals", "questions", "flows",
-          "findings");
+          "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
+          "selectors", "sources", "flows", "findings");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
 /* within is NULL at the top level. */
@@ -341,6 +339,7 @@ static void finish_report(JsonCursor *top, WeirReport *report)
 
     read_exit(top, outcome);
     read_incomplete(top, report);
+    load_taint(top, report);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         if (!lists[i].is_optional || field_present(top, lists[i].key))
             field_of_type(top, lists[i].key, json_type_array);

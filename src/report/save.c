@@ -18,6 +18,7 @@ ReportForm save_form(const char *path)
         [FORM_JSON] = ".json",
         [FORM_TEXT] = ".txt",
         [FORM_DEPFILE] = ".d",
+        [FORM_DOT] = ".dot",
     };
     const char *ending = strrchr(path, '.');
 
@@ -32,7 +33,7 @@ static bool check_ending(const char *path, WeirError **error)
 {
     return save_form(path) != FORM_UNKNOWN ||
            error_set(error, WEIR_STEP_WRITE, path, 0,
-                     "unknown kind of report: the name must end in .json, .txt or .d");
+                     "unknown kind of report: the name must end in .json, .txt, .d or .dot");
 }
 
 bool save_check(const char *path, WeirError **error)
@@ -49,6 +50,8 @@ static void write_form(FILE *stream, const void *data)
         json_write(saving->report, stream);
     else if (form == FORM_TEXT)
         text_write(saving->report, stream);
+    else if (form == FORM_DOT)
+        dot_write(saving->report, stream);
     else
         depfile_write(saving->report, saving->path, saving->targets, stream);
 }
@@ -86,7 +89,7 @@ bool save_holds_report(const char *path)
     } else {
         char start[64];
         start[fread(start, 1, sizeof start - 1, stream)] = '\0';
-        holds = g_str_has_prefix(start, TEXT_OPENING) ||
+        holds = g_str_has_prefix(start, TEXT_OPENING) || g_str_has_prefix(start, DOT_OPENING) ||
                 (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
     }
     fclose(stream);

@@ -8,6 +8,7 @@ typedef enum {
     FORM_JSON,
     FORM_TEXT,
     FORM_DEPFILE,
+    FORM_DOT,
 } ReportForm;
 
 ReportForm save_form(const char *path);

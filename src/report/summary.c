@@ -1,6 +1,7 @@
 /* A run on one screen. */
 #include <string.h>
 
+#include "report/causes.h"
 #include "report/fold.h"
 #include "report/footprint.h"
 #include "report/forms.h"
@@ -8,6 +9,7 @@
 #include "report/printable.h"
 #include "report/programs.h"
 #include "report/refusals.h"
+#include "report/story.h"
 #include "report/words.h"
 
 #define BOLD "1"
@@ -22,6 +24,8 @@ enum {
     NETWORK_LINES = 2,
     QUESTION_LINES = 3,
     COUNT_LINES = 2,
+    CAUSE_LINES = 8,
+    INCOMPLETE_LINES_AFTER_FLOWS = 9,
     MISSING_SHOWN = 3,
     SLOWEST_SHOWN = 4,
     NAME_COLUMNS = 24
@@ -378,6 +382,24 @@ static void add_incomplete(Summary *summary)
     }
 }
 
+static void add_flows(Summary *summary)
+{
+    if (nothing_was_tainted(summary->report)) {
+        g_autofree char *causes = causes_for_nothing(summary->report, summary->places);
+        g_auto(GStrv) lines = layout_wrap(causes, CAUSE_LINES);
+        add_lines(summary, "Input", YELLOW, (char *[]){"Nothing was tainted.", NULL});
+        add_lines(summary, "Why", YELLOW, lines);
+        return;
+    }
+
+    g_auto(Story) story = story_tell(summary->report, summary->places);
+    add_lines(summary, "Input", CYAN, story.input);
+    add_lines(summary, "Output", GREEN, story.outputs);
+    add_lines(summary, "Steers", MAGENTA, story.steered);
+    add_lines(summary, "Never used", BOLD, story.unused);
+    add_lines(summary, "Hint", YELLOW, story.hint);
+}
+
 void summary_write(const WeirReport *report, bool colour, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -395,13 +417,20 @@ void summary_write(const WeirReport *report, bool colour, FILE *stream)
     add_heading(&summary);
     add_refusals(&summary);
     add_questions(&summary);
-    add_paths(&summary);
-    add_missing(&summary);
-    add_network(&summary);
-    add_slowest(&summary);
-    add_survivors(&summary, "Killed", WEIR_SURVIVOR_KILLED);
-    add_survivors(&summary, "Spared", WEIR_SURVIVOR_SPARED);
-    add_counts(&summary);
+    if (weir_report_taint(report)) {
+        add_flows(&summary);
+        add_missing(&summary);
+        /* Like the refusals, a way out that is cut short is of no use. */
+        summary.lines = SCREEN_LINES - INCOMPLETE_LINES_AFTER_FLOWS;
+    } else {
+        add_paths(&summary);
+        add_missing(&summary);
+        add_network(&summary);
+        add_slowest(&summary);
+        add_survivors(&summary, "Killed", WEIR_SURVIVOR_KILLED);
+        add_survivors(&summary, "Spared", WEIR_SURVIVOR_SPARED);
+        add_counts(&summary);
+    }
     add_incomplete(&summary);
     form_flush(out, stream);
 }

@@ -187,6 +187,7 @@ void text_write(const WeirReport *report, FILE *stream)
     refusals_append_lines(
         out, report, weir_report_outcome(report)->audited ? "Would be refused: " : "Refused: ");
     write_questions(report, out, stream);
+    text_write_flows(report, out, stream);
     write_accesses(report, out, stream);
     write_connections(report, out, stream);
     write_processes(report, out, stream);

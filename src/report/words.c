@@ -17,8 +17,22 @@ VOCABULARY(limit, NULL, "time", "memory", "processes");
 VOCABULARY(survivor, NULL, "killed", "spared");
 VOCABULARY(answer, "open", "withdrawn", "nobody", "deny-once", "deny-for-run", "allow-once",
            "allow-for-run", "allow-always");
+VOCABULARY(sink_kind, "write", "send", "branch", "address", "jump", "exec", "path");
+VOCABULARY(selector_kind, "file", "glob", "stdin", "network", "argv", "env");
 VOCABULARY(right, "read", "list", "probe-existing", "probe-absent", "execute", "write", "mkdir",
            "link");
+
+void words_append_integer(GString *out, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"];
+    char *end = digits + sizeof digits;
+    char *start = end;
+
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    words_append_text(out, start, (size_t)(end - start));
+}
 
 void words_append_decimal(GString *out, double number, int decimals)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 #include "weir/weir.h"
 
@@ -12,9 +13,22 @@ typedef struct {
 } Vocabulary;
 
 extern const Vocabulary access_kind_words, connection_kind_words, family_words, file_type_words,
-    limit_words, survivor_words, answer_words;
+    limit_words, survivor_words, answer_words, sink_kind_words, selector_kind_words;
 /* By the number of the right's bit. */
 extern const Vocabulary right_words;
+
+/* These are for lists of millions, where printf and GLib's calls would be most of the cost. */
+static inline void words_append_text(GString *out, const char *text, size_t length)
+{
+    if (out->len + length >= out->allocated_len) {
+        g_string_append_len(out, text, (gssize)length);
+        return;
+    }
+    *(char *)mempcpy(out->str + out->len, text, length) = '\0';
+    out->len += length;
+}
+#define words_append_literal(out, text) words_append_text(out, "" text, sizeof(text) - 1)
+void words_append_integer(GString *out, uint64_t number);
 
 void words_append_decimal(GString *out, double number, int decimals);
 /* "0.4ms", "41ms", "1.2s" or "3m05s" */

@@ -1,0 +1,32 @@
+/* libdw and libelf, loaded on first use: linked in, they would slow the start of every command. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <stdbool.h>
+
+#define LIBDW "libdw.so.1"
+
+#define LIBDW_FUNCTIONS(X)                                                                         \
+    X(dwarf_attr_integrate)                                                                        \
+    X(dwarf_begin_elf) X(dwarf_child) X(dwarf_end) X(dwarf_filesrc) X(dwarf_diecu)                 \
+        X(dwarf_formstring) X(dwarf_formudata) X(dwarf_get_units) X(dwarf_getfuncs)                \
+            X(dwarf_getsrc_die) X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineno)                \
+                X(dwarf_linesrc) X(dwarf_ranges) X(dwarf_siblingof) X(dwarf_tag)                   \
+                    X(dwelf_elf_gnu_build_id) X(dwelf_elf_gnu_debuglink) X(elf_begin) X(elf_cntl)  \
+                        X(elf_end) X(elf_getdata) X(elf_nextscn) X(elf_strptr) X(elf_version)      \
+                            X(gelf_getphdr) X(gelf_getshdr) X(gelf_getsym)
+
+typedef struct {
+#define DECLARE(name) typeof(name) *(name);
+    LIBDW_FUNCTIONS(DECLARE)
+#undef DECLARE
+} Libdw;
+
+/* For use once libdw_load has returned true. */
+extern Libdw libdw;
+bool libdw_load(void);
+
+/* A C++ name as its author wrote it, or else a copy of name. The caller frees it. */
+char *demangle(const char *name);
