@@ -28,10 +28,20 @@ valgrind = dependency('valgrind', version: '>= 3.19')
 
 libdir = get_option('prefix') / get_option('libdir')
 bindir = get_option('prefix') / get_option('bindir')
+installed_engine_name = 'weir-engine'
+
+# Debian's valgrind is a script that changes the environment, and then runs valgrind.bin.
+fs = import('fs')
+valgrind_launcher = valgrind.get_variable('prefix') / 'bin/valgrind'
+if fs.exists(valgrind_launcher + '.bin')
+  valgrind_launcher += '.bin'
+endif
 
 config = configuration_data()
 config.set_quoted('WEIR_VERSION', meson.project_version())
 config.set_quoted('SUPERVISOR_NAME', 'weir-supervisor')
+config.set_quoted('INSTALLED_ENGINE_NAME', installed_engine_name)
+config.set_quoted('VALGRIND_LAUNCHER', valgrind_launcher)
 config.set_quoted('INSTALLED_LIBDIR', libdir)
 config.set_quoted(
   'LIBDIR_FROM_BINDIR',
@@ -51,7 +61,7 @@ subdir('src/cli')
 # The programs and the unit tests link this, so they see more than the public header.
 core = static_library(
   'weir-core',
-  report_sources + policy_sources + client_sources + journal_sources,
+  report_sources + policy_sources + client_sources + starting_sources + journal_sources,
   include_directories: includes,
   dependencies: [glib, json_c, libdw],
   gnu_symbol_visibility: 'hidden',

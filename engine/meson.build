@@ -33,7 +33,6 @@ wrapped = [
   'vgPlain_write',
 ]
 
-fs = import('fs')
 valgrind_archives = valgrind.get_variable('libdir') / 'valgrind'
 valgrind_files = valgrind.get_variable('prefix') / 'libexec/valgrind'
 if not fs.is_dir(valgrind_files)

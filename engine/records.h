@@ -3,10 +3,10 @@
  * All that the engine and the host share: the journal, and the marks on Valgrind's own calls.
  *
  * The journal is one sparse memory file that every engine of a run maps, so it is whole up to the
- * last instruction however a process ends. It starts with a JournalHeader. Each process image claims
- * segments after that and appends records to them; some records are then updated in place. The
- * layouts are the same for 32-bit and 64-bit engines. The program can write to the journal, so the
- * host trusts none of it.
+ * last instruction however a process ends. It starts with a JournalHeader. Each process image
+ * claims segments after that and appends records to them; some records are then updated in place.
+ * The layouts are the same for 32-bit and 64-bit engines. The program can write to the journal, so
+ * the host trusts none of it.
  */
 #pragma once
 
@@ -134,7 +134,8 @@ typedef struct {
 } ReachRecord;
 
 #define PIECE_COPY (1U << 31)   /* in length: one range, as long as the piece, byte for byte */
-#define PIECE_COARSE (1U << 30) /* in length: gaps were closed to keep within the limit on ranges */
+#define PIECE_COARSE (1U << 30) /* in length: gaps were closed to keep within the limit on ranges  \
+                                 */
 #define PIECE_LENGTH (PIECE_COARSE - 1)
 
 /* Tainted bytes that left by a system call. words holds pieces, one after another:
@@ -164,3 +165,30 @@ typedef struct {
     Place place;
     char text[];
 } NoteRecord;
+
+/* The supervisor takes a system call to be the engine's own, and not the program's, if it is made
+ * this near after the engine's entry point. A program that attacks the engine can do that too. */
+#define OWN_CALLS_SPAN 128
+
+/* The engine asks things of the supervisor by an own call of readlink(NULL, buffer, size, request,
+ * value). Without the supervisor, that fails with EFAULT. */
+#define ASK_ENGINE_FILE 1   /* a descriptor of the engine itself, for the code that executes it */
+#define ASK_JOURNAL 2       /* a descriptor */
+#define ASK_PROGRAM 3       /* a descriptor of the file that the kernel executed; only once */
+#define ASK_MAPS 4          /* a descriptor of /proc/self/maps */
+#define ASK_SETTINGS 5      /* gives their size, and fills the buffer if it is large enough */
+#define ASK_NAME 6          /* readlink of /proc/self/fd/VALUE */
+#define TELL_OPTION 7       /* the buffer holds an option for the engines that start later */
+#define TELL_FAILURE 8      /* the buffer holds Valgrind's last words */
+#define TELL_NOT_EXECUTED 9 /* size is the errno */
+
+/* The settings are strings that end with NUL: these, and then the engine's options. */
+typedef enum {
+    SETTING_PATH,     /* of the program's file */
+    SETTING_SPELLING, /* AT_EXECFN */
+    SETTING_NAME,     /* /proc/self/comm */
+    SETTING_COUNT,
+} Setting;
+
+/* The exit status of a process whose engine failed. */
+#define STATUS_ENGINE_FAILED 125

@@ -481,6 +481,18 @@ void weir_spec_set_supervisor(WeirSpec *spec, const char *path);
  * which things happened. It may call weir_run_cancel. */
 void weir_spec_on_event(WeirSpec *spec, WeirEventHandler *handler, void *data);
 
+/* Any of these runs the command under weir's engine, and fills the report's flows. With none but
+ * the first, only what the program itself marks is tainted. Default: origins, and no pointers. */
+void weir_spec_follow_taint(WeirSpec *spec, bool origins, bool pointers);
+/* A length of 0 is "to the end". A relative path starts at the caller's directory. One that has
+ * *, ? or [ and names no file is a pattern, which also covers files that appear later. */
+void weir_spec_taint_file(WeirSpec *spec, const char *path, uint64_t start, uint64_t length);
+void weir_spec_taint_stdin(WeirSpec *spec);
+void weir_spec_taint_network(WeirSpec *spec);
+/* The command's own arguments from argv[1] on, and the value of one of its variables. */
+void weir_spec_taint_arguments(WeirSpec *spec);
+void weir_spec_taint_variable(WeirSpec *spec, const char *name);
+
 /* Running */
 
 typedef struct WeirRun WeirRun;
@@ -507,6 +519,15 @@ void weir_run_answer(WeirRun *run, uint32_t question, WeirAnswer answer, bool wh
 /* Stops the whole tree until that question is closed, so that the terminal can be used for it.
  * WEIR_EVENT_HELD or WEIR_EVENT_NOT_HELD follows. As safe as weir_run_cancel. */
 void weir_run_hold(WeirRun *run, uint32_t question);
+
+/* This will never grow. */
+typedef struct {
+    uint64_t bytes_tainted; /* of input */
+    uint64_t bytes_written; /* of tainted output */
+} WeirProgress;
+
+/* All zero unless the run follows taint. Safe from any thread, until weir_run_free. */
+WeirProgress weir_run_progress(const WeirRun *run);
 
 /* The report so far, which is whole after weir_run_wait. It belongs to the run. */
 const WeirReport *weir_run_report(WeirRun *run);

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "config.h"
+#include "cli/places.h"
+#include "cli/progress.h"
 #include "report/error.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/inherited.h"
@@ -27,23 +28,8 @@ typedef struct {
     gint64 patience_ends;
     bool out_of_patience;
     bool had_ctrl_c;
+    Progress progress;
 } Attendance;
-
-/* In the build directory it is beside weir; an installed tree may have been moved as a whole. */
-static void use_own_supervisor(WeirSpec *spec)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *directory = self ? g_path_get_dirname(self) : NULL;
-    const char *places[] = {".", LIBDIR_FROM_BINDIR};
-
-    for (size_t i = 0; directory && i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_build_filename(directory, places[i], SUPERVISOR_NAME, NULL);
-        if (access(path, F_OK) == 0) {
-            weir_spec_set_supervisor(spec, path);
-            return;
-        }
-    }
-}
 
 /* Blocks the signals that weir passes on, and returns a descriptor from which to read them. */
 static int catch_signals(void)
@@ -121,8 +107,11 @@ static void attend_to_end(Attendance *self, int signals)
     while (!weir_run_poll(self->run)) {
         if (patience_left_ms(self) == 0)
             lose_patience(self);
-        if (poll(sources, G_N_ELEMENTS(sources), patience_left_ms(self)) > 0 &&
-            sources[1].revents && read(signals, &info, sizeof info) == sizeof info)
+        /* As unsigned, the -1 for "never" is the latest. */
+        unsigned next_line_ms = progress_advance(&self->progress, self->run);
+        int timeout = (int)MIN((unsigned)patience_left_ms(self), next_line_ms);
+        if (poll(sources, G_N_ELEMENTS(sources), timeout) > 0 && sources[1].revents &&
+            read(signals, &info, sizeof info) == sizeof info)
             take_signal(self, &info);
     }
 }
@@ -203,7 +192,8 @@ static bool run_to_end(Attendance *self, WeirSpec *spec, const Asking *asking, W
 {
     spec_keep_signal_mask(spec);
     AUTO_CLOSE int signals = catch_signals();
-    use_own_supervisor(spec);
+    g_autofree char *supervisor = cli_supervisor_path();
+    weir_spec_set_supervisor(spec, supervisor);
     weir_spec_set_inherit_descriptors(spec, true);
     weir_spec_set_job_control(spec, true);
 
@@ -216,6 +206,8 @@ static bool run_to_end(Attendance *self, WeirSpec *spec, const Asking *asking, W
     inherited_drop_stream(STDOUT_FILENO);
     if (asker)
         asker_begin(asker, self->run);
+    if (spec->analysis && self->outputs && !outputs_are_quiet(self->outputs))
+        progress_begin(&self->progress);
     attend_to_end(self, signals);
     return weir_run_wait(self->run, error);
 }
@@ -237,6 +229,22 @@ int attend(WeirSpec *spec, Outputs *outputs, const Asking *asking)
     if (attendance.had_ctrl_c)
         share_interruption(weir_report_outcome(report)->exit);
     return written ? status_of(weir_report_outcome(report)) : STATUS_WEIR_FAILED;
+}
+
+int attend_confined(WeirSpec *spec, WeirPolicy *policy, PolicyOptions *rules, Outputs *outputs,
+                    WeirMode mode)
+{
+    bool asks = mode != WEIR_MODE_AUDIT;
+    Asking asking;
+    if (asks && !policy_options_asking(rules, policy, &asking))
+        return STATUS_WEIR_FAILED;
+
+    g_autofree char *own_program = g_file_read_link("/proc/self/exe", NULL);
+    if (own_program)
+        weir_policy_protect(policy, own_program);
+    outputs_protect(outputs, policy);
+    weir_spec_set_policy(spec, policy, mode);
+    return attend(spec, outputs, asks ? &asking : NULL);
 }
 
 WeirRun *attend_silently(WeirSpec *spec, const Asking *asking, WeirError **error)

@@ -46,5 +46,6 @@ int command_policy(char **argv);
 int command_report(char **argv);
 int command_run(char **argv);
 int command_sign(char **argv);
+int command_taint(char **argv);
 int command_verify(char **argv);
 int command_watch(char **argv);

@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
     {"watch", command_watch, "Run a command and report everything that it touches"},
     {"run", command_run, "Confine a command, and say why something was refused"},
+    {"taint", command_taint, "Show which input bytes reach which code and which output"},
     {"policy", command_policy, "Learn, check, explain or sign a policy"},
     {"report", command_report, "Show a saved report, or convert it to another form"},
 };
@@ -28,7 +29,8 @@ static void print_help(void)
          "  --version     Show the version\n\n"
          "Examples:\n"
          "  weir watch -- make -j2\n"
-         "  weir run --write . --deny .env -- npm test");
+         "  weir run --write . --deny .env -- npm test\n"
+         "  weir taint --file photo.png -- ./convert photo.png out.bmp");
 }
 
 static int reject(const char *word)

@@ -125,6 +125,18 @@ void policy_options_add_file(PolicyOptions *options, const char *path)
     options->files = g_strv_builder_end(files);
 }
 
+bool policy_options_confine(const PolicyOptions *options)
+{
+    return options->readable || options->writable || options->denied || options->connect ||
+           options->listen || options->asked || options->ask_connect || options->ask_listen ||
+           options->files || options->allow_all || options->no_defaults;
+}
+
+bool policy_options_limit(const PolicyOptions *options)
+{
+    return options->memory || options->processes || options->dropped || options->kept;
+}
+
 /* Each of these would be a rule that does nothing. An unset shell variable gives the first. */
 static bool check_value(const Usage *usage, const GOptionEntry *entry, const char *value)
 {

@@ -18,6 +18,10 @@ const GOptionEntry *policy_options_table(PolicyOptions *options);
 const char *const *policy_options_files(const PolicyOptions *options);
 void policy_options_add_file(PolicyOptions *options, const char *path);
 
+/* Whether any flag says what the command may touch; and any that only a policy can carry out. */
+bool policy_options_confine(const PolicyOptions *options);
+bool policy_options_limit(const PolicyOptions *options);
+
 /* The files, with the flags on top. NULL after printing what is wrong. */
 WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage);
 

@@ -17,14 +17,6 @@ static const Usage usage = {
     .runs_a_command = true,
 };
 
-static void protect_own_program(WeirPolicy *policy)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-
-    if (self)
-        weir_policy_protect(policy, self);
-}
-
 int command_run(char **argv)
 {
     g_autoptr(Outputs) outputs = outputs_new();
@@ -57,14 +49,7 @@ int command_run(char **argv)
         !outputs_check(outputs, policy_options_files(rules)))
         return STATUS_WEIR_FAILED;
 
-    Asking asking;
-    if (!audit && !policy_options_asking(rules, policy, &asking))
-        return STATUS_WEIR_FAILED;
-
-    protect_own_program(policy);
-    outputs_protect(outputs, policy);
     outputs_set_quiet(outputs, quiet);
     WeirMode enforcing = quiet ? WEIR_MODE_QUIET : WEIR_MODE_ENFORCE;
-    weir_spec_set_policy(spec, policy, audit ? WEIR_MODE_AUDIT : enforcing);
-    return attend(spec, outputs, audit ? NULL : &asking);
+    return attend_confined(spec, policy, rules, outputs, audit ? WEIR_MODE_AUDIT : enforcing);
 }

@@ -11,3 +11,4 @@ journal_sources = files(
   'symbols.c',
   'walk.c',
 )
+starting_sources = files('engine_folder.c', 'selectors.c', 'taint.c')

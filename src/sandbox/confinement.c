@@ -77,7 +77,8 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
         .scopes = compile(spec),
         .judges = spec->policy != NULL,
         .enforces = spec->policy && spec->mode != WEIR_MODE_AUDIT,
-        .quiet = spec->policy && spec->mode == WEIR_MODE_QUIET,
+        /* The engine needs its requests trapped. */
+        .quiet = spec->policy && spec->mode == WEIR_MODE_QUIET && !spec->engine.directory,
         .network = {.hosts = -1},
     };
     if (!spec->policy)

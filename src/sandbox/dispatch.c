@@ -126,6 +126,9 @@ static bool prepare(Tree *tree, Call *call, uint32_t number)
         /* The peak starts anew with each program. Before the first, the memory was the parent's. */
         if (process->exec_name)
             usage_sample_memory(call->task);
+        if (tree->spec->engine.directory && !call->traced)
+            record_gap(call->recorder, process,
+                       "executed a program under a debugger, which then ran without the engine.");
         /* Even where it is not reported, since a rule may spare what it starts. */
         return judges || !process->spared;
     case ACTION_REMAP:
@@ -204,7 +207,9 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     }
 
     Call call = describe(tracer, g_rc_box_acquire(task), request);
-    bool has_work = apply_rules(tracer->tree, &call, request->data.nr);
+    bool is_served = engine_made_call(task->process, request->data.instruction_pointer) &&
+                     engine_serve(tracer->engine, &call, request->data.nr);
+    bool has_work = !is_served && apply_rules(tracer->tree, &call, request->data.nr);
     if (has_work && prepare(tracer->tree, &call, request->data.nr)) {
         g_rec_mutex_unlock(&supervisor_lock);
         serve(tracer->tree, &call);

@@ -2,12 +2,18 @@
 
 #include <string.h>
 
+#include "sandbox/descriptor.h"
 #include "sandbox/procfs.h"
 #include "sandbox/spec.h"
 
+static Image *new_image(void)
+{
+    return g_rc_box_dup(sizeof(Image), &(Image){.program = -1});
+}
+
 Image *image_of_command(char **argv)
 {
-    Image *image = g_rc_box_new0(Image);
+    Image *image = new_image();
 
     image->path = g_strdup(argv[0]);
     image->argv = g_strdupv(argv);
@@ -26,7 +32,7 @@ static char **read_arguments(pid_t tid)
 
 Image *image_read(pid_t tid, const NextImage *next)
 {
-    Image *image = g_rc_box_new0(Image);
+    Image *image = new_image();
 
     image->argv = read_arguments(tid);
     image->script = g_strdup(next->script);
@@ -43,6 +49,9 @@ static void clear_image(void *data)
     g_free(image->path);
     g_free(image->script);
     g_strfreev(image->argv);
+    close_fd(&image->program);
+    if (image->settings)
+        g_string_free(image->settings, true);
 }
 
 void image_release(Image *image)

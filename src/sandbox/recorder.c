@@ -20,9 +20,10 @@ void record_process(const Recorder *recorder, WireKind kind, const Process *proc
 void record_access(const Recorder *recorder, const Process *process, WeirAccess access,
                    uint64_t stamp)
 {
-    if (access.allowed &&
-        (recorder->refusals_only ||
-         !(scopes_look_up(recorder->scopes, access.path).own & WEIR_RIGHT_REPORT)))
+    if (recorder->silent ||
+        (access.allowed &&
+         (recorder->refusals_only ||
+          !(scopes_look_up(recorder->scopes, access.path).own & WEIR_RIGHT_REPORT))))
         return;
 
     LOCK_FOR_THIS_BLOCK;
@@ -36,7 +37,7 @@ void record_refusal(const Recorder *recorder, const Process *process, WeirRefusa
     LOCK_FOR_THIS_BLOCK;
 
     refusal.process = process->record.id;
-    if (process->reported)
+    if (process->reported && !recorder->silent)
         outbox_refusal(recorder->outbox, &refusal);
 }
 
@@ -53,7 +54,7 @@ void record_gap(const Recorder *recorder, const Process *process, const char *re
 {
     LOCK_FOR_THIS_BLOCK;
 
-    if (!process->reported)
+    if (!process->reported || recorder->silent)
         return;
 
     g_autoptr(GString) sentence = g_string_new(NULL);

@@ -9,6 +9,7 @@ typedef struct {
     Outbox *outbox;
     const Scopes *scopes;
     bool refusals_only;
+    bool silent; /* takes no accesses, refusals or gaps, and needs none of the above */
 } Recorder;
 
 void record_process(const Recorder *recorder, WireKind kind, const Process *process);

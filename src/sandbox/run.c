@@ -24,6 +24,8 @@ struct WeirRun {
     void *handler_data;
     WeirQuestion *question; /* the latest */
     WeirError *failure;
+    const Analysis *analysis; /* or NULL */
+    void *analysis_state;
     bool executing;
     bool over;
 };
@@ -165,6 +167,8 @@ static void end_run(WeirRun *run)
     if (run->question && run->question->answer == WEIR_ANSWER_OPEN)
         take_question(run, WEIR_EVENT_ANSWER, &(WireQuestion){.answer = WEIR_ANSWER_WITHDRAWN});
     run->over = true;
+    if (run->analysis)
+        run->analysis->finish(run->analysis_state, run->report);
     report_seal(run->report);
     report_settle_writes(run->report, &run->started);
 }
@@ -334,6 +338,17 @@ static char *working_directory(const WeirSpec *spec)
     return directory ? directory : g_get_current_dir();
 }
 
+static bool start_supervisor(WeirRun *run, const WeirSpec *spec, WeirError **error)
+{
+    g_auto(EngineSpec) engine = {0};
+
+    if (spec->analysis &&
+        !(run->analysis_state = spec->analysis->begin(spec, run->report, &engine, error)))
+        return false;
+    run->analysis = spec->analysis;
+    return spawn_supervisor(spec, &engine, &run->supervisor, error);
+}
+
 WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
 {
     if (!spec_check(spec, error))
@@ -341,6 +356,7 @@ WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
 
     g_autofree char *cwd = working_directory(spec);
     g_autoptr(WeirRun) run = g_new0(WeirRun, 1);
+    run->supervisor = (Spawned){.socket = -1, .pidfd = -1};
     run->received = g_byte_array_new();
     run->report = report_new((const char *const *)spec->argv, cwd);
     report_outcome(run->report)->audited = spec->policy && spec->mode == WEIR_MODE_AUDIT;
@@ -349,7 +365,7 @@ WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
     /* The clock that stamps files. */
     clock_gettime(CLOCK_REALTIME_COARSE, &run->started);
 
-    if (!spawn_supervisor(spec, &run->supervisor, error)) {
+    if (!start_supervisor(run, spec, error)) {
         run->over = true;
         return NULL;
     }
@@ -407,6 +423,11 @@ void weir_run_hold(WeirRun *run, uint32_t question)
     send_order(run, (WireOrder){.kind = ORDER_HOLD, .question = question});
 }
 
+WeirProgress weir_run_progress(const WeirRun *run)
+{
+    return run->analysis ? run->analysis->progress(run->analysis_state) : (WeirProgress){0};
+}
+
 const WeirReport *weir_run_report(WeirRun *run)
 {
     if (!run->over)
@@ -424,6 +445,8 @@ void weir_run_free(WeirRun *run)
         weir_run_wait(run, NULL);
     }
     spawned_clear(&run->supervisor);
+    if (run->analysis)
+        run->analysis->free_state(run->analysis_state);
     g_byte_array_unref(run->received);
     weir_report_free(run->report);
     weir_error_free(run->failure);

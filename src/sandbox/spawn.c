@@ -34,7 +34,7 @@ __attribute__((constructor)) static void find_own_directory(void)
     }
 }
 
-static char *find_supervisor(const WeirSpec *spec)
+char *spawn_find_supervisor(const WeirSpec *spec)
 {
     if (spec->supervisor)
         return g_strdup(spec->supervisor);
@@ -53,7 +53,7 @@ static int copy_above_streams(int fd)
 }
 
 /* Returns an errno. */
-static int start_process(const char *path, const int *streams, int socket, pid_t *pid)
+static int start_process(const char *path, const int *streams, int socket, int journal, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -63,6 +63,8 @@ static int start_process(const char *path, const int *streams, int socket, pid_t
     }
     /* Onto itself, which clears close-on-exec in the child alone. */
     posix_spawn_file_actions_adddup2(&actions, socket, socket);
+    if (journal >= 0)
+        posix_spawn_file_actions_adddup2(&actions, journal, journal);
 
     /* It starts in the caller's process group, where a Ctrl-C must not reach it. */
     sigset_t all;
@@ -81,8 +83,8 @@ static int start_process(const char *path, const int *streams, int socket, pid_t
     return failure;
 }
 
-static bool start_with_streams(const WeirSpec *spec, const char *path, int socket, pid_t *pid,
-                               WeirError **error)
+static bool start_with_streams(const WeirSpec *spec, const char *path, int socket, int journal,
+                               pid_t *pid, WeirError **error)
 {
     int streams[STREAM_COUNT] = {-1, -1, -1};
     bool ok = true;
@@ -96,7 +98,7 @@ static bool start_with_streams(const WeirSpec *spec, const char *path, int socke
                            "cannot use descriptor %d as a stream", spec->streams[i]);
     }
 
-    int failure = ok ? start_process(path, streams, socket, pid) : 0;
+    int failure = ok ? start_process(path, streams, socket, journal, pid) : 0;
     if (failure)
         ok = error_set(error, WEIR_STEP_SET_UP, path, failure, "cannot start weir's supervisor");
     for (int i = 0; i < STREAM_COUNT; i++)
@@ -116,9 +118,10 @@ static void send_all(int socket, const void *data, size_t size)
     }
 }
 
-bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error)
+bool spawn_supervisor(const WeirSpec *spec, const EngineSpec *engine, Spawned *spawned,
+                      WeirError **error)
 {
-    *spawned = (Spawned){.path = find_supervisor(spec), .socket = -1, .pidfd = -1};
+    *spawned = (Spawned){.path = spawn_find_supervisor(spec), .socket = -1, .pidfd = -1};
 
     if (spec->policy && spec->policy->use_defaults && !(spawned->temporary = temporary_make(error)))
         return false;
@@ -132,8 +135,12 @@ bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error)
     if (theirs < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot copy a descriptor");
 
+    AUTO_CLOSE int journal = engine->directory ? copy_above_streams(engine->journal) : -1;
+    if (engine->directory && journal < 0)
+        return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot copy a descriptor");
+
     pid_t pid = 0;
-    if (!start_with_streams(spec, spawned->path, theirs, &pid, error))
+    if (!start_with_streams(spec, spawned->path, theirs, journal, &pid, error))
         return false;
     close_fd(&theirs);
 
@@ -147,7 +154,8 @@ bool spawn_supervisor(const WeirSpec *spec, Spawned *spawned, WeirError **error)
                          "cannot use pidfd_open, which weir needs to follow processes");
     }
 
-    g_autoptr(GVariant) encoded = spec_encode(spec, spawned->temporary);
+    g_autoptr(GVariant) encoded = spec_encode(
+        spec, &(EngineSpec){engine->directory, engine->options, journal}, spawned->temporary);
     uint64_t size = g_variant_get_size(encoded);
     send_all(spawned->socket, &size, sizeof size);
     send_all(spawned->socket, g_variant_get_data(encoded), size);

@@ -7,7 +7,7 @@
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbittmvuay)"
+#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbittmvuayayaayi)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -49,6 +49,9 @@ void weir_spec_free(WeirSpec *spec)
     weir_policy_free(spec->policy);
     g_free(spec->supervisor);
     g_free(spec->temporary);
+    engine_spec_clear(&spec->engine);
+    if (spec->analysis)
+        spec->analysis->free_description(spec->description);
     g_free(spec);
 }
 
@@ -186,7 +189,7 @@ static GVariant *encode_spare_rules(const GPtrArray *rules)
     return g_variant_builder_end(&list);
 }
 
-static char **command_environment(const WeirSpec *spec, const char *temporary)
+GStrv spec_environment(const WeirSpec *spec, const char *temporary)
 {
     g_auto(GStrv) given = spec->environment ? g_strdupv(spec->environment) : g_get_environ();
     if (!spec->policy)
@@ -196,19 +199,20 @@ static char **command_environment(const WeirSpec *spec, const char *temporary)
     return temporary ? g_environ_setenv(filtered, "TMPDIR", temporary, true) : filtered;
 }
 
-GVariant *spec_encode(const WeirSpec *spec, const char *temporary)
+GVariant *spec_encode(const WeirSpec *spec, const EngineSpec *engine, const char *temporary)
 {
-    g_auto(GStrv) environment = command_environment(spec, temporary);
+    g_auto(GStrv) environment = spec_environment(spec, temporary);
     GVariant *excluded = g_variant_new_bytestring_array((const char *const *)spec->excluded->pdata,
                                                         spec->excluded->len);
     uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
 
     return g_variant_ref_sink(g_variant_new(
-        "(^aay^aay^ay@aay@a(ayayb)ddbbbbittmvu^ay)", spec->argv, environment, spec->directory,
-        excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
+        "(^aay^aay^ay@aay@a(ayayb)ddbbbbittmvu^ay^ay^aayi)", spec->argv, environment,
+        spec->directory, excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
         spec->inherit_descriptors, spec->report_children, spec->job_control, spec->asking, getpid(),
         blocked, dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL,
-        spec->mode, temporary ? temporary : ""));
+        spec->mode, temporary ? temporary : "", engine->directory ? engine->directory : "",
+        engine->options ? engine->options : (char *[]){NULL}, engine->journal));
 }
 
 WeirSpec *spec_decode(GBytes *bytes)
@@ -221,11 +225,14 @@ WeirSpec *spec_decode(GBytes *bytes)
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbittmvu^ay)", &spec->argv,
+    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbittmvu^ay^ay^aayi)", &spec->argv,
                   &spec->environment, &text, &excluded, &spared, &spec->timeout, &spec->grace,
                   &spec->inherit_descriptors, &spec->report_children, &spec->job_control,
                   &spec->asking, &spec->host, &spec->blocked_signals, &spec->ignored_signals,
-                  &policy, &spec->mode, &spec->temporary);
+                  &policy, &spec->mode, &spec->temporary, &spec->engine.directory,
+                  &spec->engine.options, &spec->engine.journal);
+    if (!*spec->engine.directory)
+        g_clear_pointer(&spec->engine.directory, g_free);
     spec->policy = policy ? policy_decode(policy) : NULL;
     weir_spec_set_directory(spec, text);
     while (g_variant_iter_next(excluded, "^&ay", &text))

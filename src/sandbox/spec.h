@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "policy/policy.h"
+#include "sandbox/analysis.h"
 
 typedef struct {
     char *name;
@@ -33,12 +34,15 @@ struct WeirSpec {
     WeirEventHandler *handler;
     void *handler_data;
     bool mask_is_kept;
+    const Analysis *analysis; /* or NULL */
+    void *description;        /* the analysis's own */
 
     /* These describe the caller, and are set by spec_decode. */
     pid_t host;
     char *temporary; /* the private TMPDIR that it made, or empty */
     uint64_t blocked_signals;
     uint64_t ignored_signals;
+    EngineSpec engine;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirSpec, weir_spec_free)
@@ -48,5 +52,8 @@ void spec_keep_signal_mask(WeirSpec *spec);
 
 bool spec_check(const WeirSpec *spec, WeirError **error);
 
-GVariant *spec_encode(const WeirSpec *spec, const char *temporary);
+/* What the command will get. temporary is its TMPDIR, or NULL. */
+GStrv spec_environment(const WeirSpec *spec, const char *temporary);
+
+GVariant *spec_encode(const WeirSpec *spec, const EngineSpec *engine, const char *temporary);
 WeirSpec *spec_decode(GBytes *bytes);

@@ -95,13 +95,14 @@ static bool start(Supervisor *self, WeirError **error)
     self->recorder.refusals_only = self->confinement.quiet;
     if (self->confinement.quiet)
         outbox_incomplete(self->recorder.outbox, QUIET_SENTENCE);
+    Engine *engine = engine_new(spec, self->confinement.enforces);
     if (!spec->inherit_descriptors)
         inherited_drop_others();
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!launch(spec, &self->confinement, &self->launched, error))
         return false;
-    tracer_init(&self->tracer, &self->tree, &self->confinement, self->launched.listener);
+    tracer_init(&self->tracer, &self->tree, &self->confinement, engine, self->launched.listener);
     tree_add_root(&self->tree, self->launched.pid);
     if (spec->timeout > 0)
         self->deadline = seconds_from_now(spec->timeout);
@@ -200,7 +201,9 @@ static void report_end(Supervisor *self)
     }
     self->outcome.exit = self->tree.root_exit;
     self->outcome.wall_ms = tree_elapsed_ms(&self->tree);
-    if (self->tree.root_executed || launch_check_exec(self->spec, &self->launched, &error))
+    if (self->tracer.engine && self->tracer.engine->failure)
+        outbox_failure(self->recorder.outbox, self->tracer.engine->failure);
+    else if (self->tree.root_executed || launch_check_exec(self->spec, &self->launched, &error))
         outbox_outcome(self->recorder.outbox, &self->outcome);
     else
         outbox_failure(self->recorder.outbox, error);

@@ -14,6 +14,12 @@ typedef struct {
     char *path;
     char *script;
     char **argv;
+
+    /* See engine.h. */
+    uint64_t own_calls; /* where the engine makes its calls from, or 0 */
+    bool awaits_engine;
+    int program; /* until the engine has taken it */
+    GString *settings;
 } Image;
 
 /* What a thread's latest execve would start, until it is known whether it did. */

@@ -31,10 +31,10 @@ int tracer_seize(pid_t pid, bool with_figures)
     return ptrace(PTRACE_SEIZE, pid, NULL, options) < 0 ? errno : 0;
 }
 
-void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener)
+void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, Engine *engine, int listener)
 {
-    *tracer =
-        (Tracer){tree, confinement, listener, g_array_new(false, false, sizeof(Handover)), false};
+    *tracer = (Tracer){
+        tree, confinement, engine, listener, g_array_new(false, false, sizeof(Handover)), false};
 }
 
 static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int signal)
@@ -101,14 +101,35 @@ static void note_birth(Tree *tree, const Task *creator)
         tree_add_child(tree, creator, tid);
 }
 
-static Task *note_exec(Tree *tree, pid_t pid)
+static void take_exec(Tracer *tracer, pid_t pid)
 {
+    Tree *tree = tracer->tree;
+    Engine *engine = tracer->engine;
+    bool is_first = !tree->root_executed;
     Task *task = tree_find_task(tree, event_message(pid));
 
-    if (!task && !(task = tree_find_task(tree, pid)))
-        return NULL;
-    tree_note_exec(tree, task);
-    return task;
+    if (!task)
+        task = tree_find_task(tree, pid);
+    if (engine && task && engine_has_arrived(engine, pid, task->process)) {
+        resume(tracer, task, PTRACE_CONT, 0);
+        return;
+    }
+    if (engine && is_first && !engine_can_start(engine, pid)) {
+        kill(pid, SIGKILL);
+        return;
+    }
+
+    if (task)
+        tree_note_exec(tree, task);
+    if (!task && !(task = tree_adopt(tree, pid))) {
+        ptrace(PTRACE_CONT, pid, NULL, NULL);
+    } else if (!gate_admits(tracer->confinement, tree->recorder, task)) {
+        kill(pid, SIGKILL);
+    } else {
+        if (engine)
+            engine_put_in(engine, tree, task, is_first);
+        resume(tracer, task, PTRACE_CONT, 0);
+    }
 }
 
 static void note_exit(Task *task)
@@ -121,15 +142,10 @@ static void note_exit(Task *task)
 static void take_event(Tracer *tracer, pid_t tid, int event, int signal)
 {
     Tree *tree = tracer->tree;
-    Task *task = event == PTRACE_EVENT_EXEC ? note_exec(tree, tid) : find_traced(tree, tid);
+    Task *task = find_traced(tree, tid);
 
     if (!task && !(task = tree_adopt(tree, tid))) {
         ptrace(PTRACE_CONT, tid, NULL, NULL);
-        return;
-    }
-
-    if (event == PTRACE_EVENT_EXEC && !gate_admits(tracer->confinement, tree->recorder, task)) {
-        kill(tid, SIGKILL);
         return;
     }
 
@@ -138,7 +154,7 @@ static void take_event(Tracer *tracer, pid_t tid, int event, int signal)
         task->process->stop_signal = group_stop ? signal : 0;
     else if (event == PTRACE_EVENT_EXIT)
         note_exit(task);
-    else if (event != PTRACE_EVENT_EXEC)
+    else
         note_birth(tree, task);
     resume(tracer, task, group_stop ? PTRACE_LISTEN : PTRACE_CONT, 0);
 }
@@ -168,6 +184,8 @@ static void take_stop(Tracer *tracer, const siginfo_t *info)
         Process *process = tree_find_process(tracer->tree, tid);
         if (process)
             process->stop_signal = signal;
+    } else if (event == PTRACE_EVENT_EXEC) {
+        take_exec(tracer, tid);
     } else if (event) {
         take_event(tracer, tid, event, signal);
     } else {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "sandbox/call.h"
+#include "sandbox/engine.h"
 #include "sandbox/tree.h"
 
 typedef struct {
     Tree *tree;
     Confinement *confinement;
+    Engine *engine; /* or NULL */
     int listener;
     GArray *handovers; /* ptrace calls that wait until weir has let go of their targets */
     bool holding;      /* tasks that stop are parked */
@@ -15,7 +17,8 @@ typedef struct {
 /* Returns an errno. Memory and transfers cost a stop at each exit. */
 int tracer_seize(pid_t pid, bool with_figures);
 
-void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, int listener);
+void tracer_init(Tracer *tracer, Tree *tree, Confinement *confinement, Engine *engine,
+                 int listener);
 
 /* Deals with the stops and deaths that are waiting, and lets go of the lock between them.
  * False if the supervisor has no child left. */
