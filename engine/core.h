@@ -31,6 +31,14 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Begins a function that the core calls in place of its own of that name, which becomes
+ * __real_NAME. The name must be in meson.build's list. */
+#define WRAPPER(type, name, ...)                                                                   \
+    __attribute__((used)) type __wrap_##name(__VA_ARGS__), __real_##name(__VA_ARGS__);             \
+    type __wrap_##name(__VA_ARGS__)
+
+SysRes VG_(mk_SysRes_Error)(UWord number);
+SysRes VG_(mk_SysRes_Success)(UWord result);
 SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord,
                        RegWord);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int fd,

@@ -3,16 +3,21 @@ engine_sources = files(
   'descriptors.c',
   'inputs.c',
   'kernel.c',
+  'last_words.c',
   'main.c',
   'mappings.c',
   'outputs.c',
   'patterns.c',
   'peers.c',
   'pipes.c',
+  'process.c',
+  'program.c',
   'requests.c',
+  'rlimits.c',
   'sandboxes.c',
   'sources.c',
   'streams.c',
+  'supervisor.c',
   'trace.c',
   'trace_instrument.c',
   'trace_lines.c',
@@ -25,11 +30,20 @@ engine_sources = files(
 
 # Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.
 wrapped = [
+  'vgModuleLocal_get_linux_syscall_entry',
   'vgModuleLocal_new_dwarf3_reader',
   'vgModuleLocal_read_debuginfo_dwarf3',
   'vgModuleLocal_symerr',
   'vgPlain_assert_fail',
+  'vgPlain_check_executable',
+  'vgPlain_client_exit',
+  'vgPlain_debugLog',
+  'vgPlain_do_syscall',
   'vgPlain_exit',
+  'vgPlain_find_executable',
+  'vgPlain_make_coredump',
+  'vgPlain_mkstemp',
+  'vgPlain_unlink',
   'vgPlain_write',
 ]
 
@@ -58,6 +72,7 @@ engine_link_args = [
   '-static',
   '-Wl,--build-id=none',
   '-Wl,-Ttext-segment=' + valgrind.get_variable('valt_load_address'),
+  '-Wl,-e,engine_entry',
   '-Wl,-u,_start',
 ]
 foreach name : wrapped

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * The engine's part in exec. Under the supervisor the program's own call goes to the kernel, and
+ * the supervisor puts a new engine in. As taintgrind, Valgrind does as it does for any tool.
+ */
+#include <valgrind.h>
+
+#include "hooks.h"
+#include "journal.h"
+#include "last_words.h"
+#include "program.h"
+#include "rlimits.h"
+#include "supervisor.h"
+
+#define MAY_BLOCK (1 << 1)
+
+/* The core's SyscallTableEntry. words are the call's number, then its arguments. */
+typedef struct {
+    void (*before)(ThreadId thread, void *layout, UWord *words, void *status, UWord *flags);
+    void *after;
+} CallHandlers;
+
+extern Int VG_(cl_exec_fd);
+
+bool process_is_first_image = true;
+
+static UInt added_arguments;
+
+bool process_option(const HChar *argument)
+{
+    if (VG_XACT_CLO(argument, "--weir-first-image=no", process_is_first_image, false))
+        return true;
+    return VG_BINT_CLO(argument, "--weir-added-arguments", added_arguments, 0, 1000);
+}
+
+void process_pass_option(const HChar *option)
+{
+    if (supervised)
+        supervisor_ask(TELL_OPTION, option, VG_(strlen)(option), 0);
+    else
+        VG_(addToXA)(VG_(args_for_valgrind), &option);
+}
+
+void process_start(void)
+{
+    if (supervised) {
+        last_words_start();
+        rlimits_start();
+        program_restore(added_arguments);
+    } else if (process_is_first_image) {
+        process_pass_option("--weir-first-image=no");
+    }
+}
+
+void process_before_call(ThreadId thread, UInt number, UWord *arguments)
+{
+    (void)thread;
+    if (!supervised)
+        return;
+    last_words_forget();
+    rlimits_before_call(number, arguments);
+    supervisor_expect_call(number, arguments);
+}
+
+void process_after_call(ThreadId thread, UInt number, UWord *arguments, SysRes result)
+{
+    (void)thread;
+    if (!supervised)
+        return;
+    supervisor_expect_nothing();
+    rlimits_after_call(number, arguments, result);
+}
+
+static bool names_own_program(const HChar *path)
+{
+    HChar by_number[32];
+
+    VG_(sprintf)(by_number, "/proc/%d/exe", VG_(getpid)());
+    for (SizeT i = 0; i < sizeof by_number; i++) {
+        if (!VG_(am_is_valid_for_client)((Addr)path + i, 1, VKI_PROT_READ))
+            return false;
+        if (!path[i])
+            return VG_STREQ(path, by_number) || VG_STREQ(path, "/proc/self/exe") ||
+                   VG_STREQ(path, "/proc/thread-self/exe");
+    }
+    return false;
+}
+
+/* As a call that may block, it is made with the program's own signal mask. */
+static void hand_exec_to_kernel(ThreadId thread, void *layout, UWord *words, void *status,
+                                UWord *flags)
+{
+    static HChar own_program[32];
+    UWord *path = &words[words[0] == __NR_execve ? 1 : 2];
+
+    (void)thread, (void)layout, (void)status;
+    if (names_own_program((const HChar *)*path)) {
+        VG_(sprintf)(own_program, "/proc/self/fd/%d", VG_(cl_exec_fd));
+        *path = (UWord)own_program;
+    }
+    *flags |= MAY_BLOCK;
+}
+
+static void admit_unknown_call(UInt number)
+{
+    static bool admitted[1024];
+    HChar sentence[200];
+
+    if (number >= COUNT_OF(admitted) || admitted[number])
+        return;
+    admitted[number] = true;
+    VG_(sprintf)
+    (sentence,
+     "The command tried %ssystem call %u, which Valgrind %d.%d does not know, and "
+     "was told that there is none (ENOSYS). A weir built with a newer Valgrind may run it.",
+     VG_WORDSIZE == 4 ? "32-bit " : "", number, __VALGRIND_MAJOR__, __VALGRIND_MINOR__);
+    journal_note(NOTE_INCOMPLETE, 0, (Place){0}, sentence);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+WRAPPER(const CallHandlers *, vgModuleLocal_get_linux_syscall_entry, UInt number)
+{
+    static const CallHandlers exec = {.before = hand_exec_to_kernel};
+    const CallHandlers *handlers = __real_vgModuleLocal_get_linux_syscall_entry(number);
+
+    if (supervised && (number == __NR_execve || number == __NR_execveat))
+        return &exec;
+    if (supervised && !handlers)
+        admit_unknown_call(number);
+    return handlers;
+}
+// NOLINTEND(bugprone-reserved-identifier)
