@@ -34,7 +34,8 @@
 /* Begins a function that the core calls in place of its own of that name, which becomes
  * __real_NAME. The name must be in meson.build's list. */
 #define WRAPPER(type, name, ...)                                                                   \
-    __attribute__((used)) type __wrap_##name(__VA_ARGS__), __real_##name(__VA_ARGS__);             \
+    type __real_##name(__VA_ARGS__);                                                               \
+    __attribute__((used)) type __wrap_##name(__VA_ARGS__);                                         \
     type __wrap_##name(__VA_ARGS__)
 
 SysRes VG_(mk_SysRes_Error)(UWord number);

@@ -38,6 +38,7 @@ wrapped = [
   'vgPlain_check_executable',
   'vgPlain_client_exit',
   'vgPlain_debugLog',
+  'vgPlain_di_notify_mmap',
   'vgPlain_do_syscall',
   'vgPlain_exit',
   'vgPlain_find_executable',

@@ -8,6 +8,7 @@
 #include "hooks.h"
 #include "journal.h"
 #include "last_words.h"
+#include "options.h"
 #include "program.h"
 #include "rlimits.h"
 #include "supervisor.h"
@@ -43,6 +44,8 @@ void process_pass_option(const HChar *option)
 
 void process_start(void)
 {
+    if (options.journal >= 0)
+        options.journal = VG_(safe_fd)(options.journal);
     if (supervised) {
         last_words_start();
         rlimits_start();

@@ -221,6 +221,14 @@ WRAPPER(Int, vgPlain_unlink, const HChar *path)
     return supervised && !*path ? 0 : __real_vgPlain_unlink(path);
 }
 
+/* The host names addresses, and reading symbols is most of Valgrind's start-up. */
+WRAPPER(ULong, vgPlain_di_notify_mmap, Addr start, Bool is_valgrinds, Int fd)
+{
+    if (supervised && !last_words_are_shown)
+        return 0;
+    return __real_vgPlain_di_notify_mmap(start, is_valgrinds, fd);
+}
+
 /* It would leave a vgcore file in the working directory. */
 WRAPPER(void, vgPlain_make_coredump, ThreadId thread, const void *signal, ULong limit)
 {
