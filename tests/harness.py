@@ -64,6 +64,11 @@ def require(*tools):
             pytest.skip(f"{tool} is not installed")
 
 
+def require_x86_engine():
+    if not (BUILD / "engine/weir-x86-linux").exists():
+        pytest.skip("this Valgrind has no x86 libraries")
+
+
 def only(items):
     (item,) = items
     return item
@@ -162,6 +167,8 @@ class Programs:
 
     @functools.cached_property
     def weir(self):
+        self._once(Path("bin/engine"), lambda target: shutil.copytree(
+            BUILD / "engine", target, symlinks=True, ignore=shutil.ignore_patterns("*.p")))
         for name in "weir-supervisor", "weir":
             copy = self._once(Path("bin", name), functools.partial(shutil.copy, BUILD / name))
         return copy
