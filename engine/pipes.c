@@ -147,6 +147,7 @@ void pipe_visit(const OwnPipe *pipe, Span bytes, ULong to, void (*visit)(const P
             copied[0] = piece.bounds[0] + (start - piece.start);
             copied[1] = copied[0] + piece.length;
             piece.bounds = copied;
+            piece.count = 1;
         }
         piece.start = to + (start - bytes.start);
         visit(&piece);

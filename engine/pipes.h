@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct OwnPipe OwnPipe;
 
-void pipes_made(Int reader);
+/* fd is the end to read. */
+void pipes_made(Int fd);
 void pipes_duplicated(Int fd);
 void pipes_closed(Int fd);
 

@@ -7,7 +7,6 @@ from harness import ROOT, require
 from taint import copy_of, flows, taint, written
 from taintgrind import run_taintgrind
 
-INCLUDES = [f"-I{ROOT}/include", f"-I{ROOT}/include/weir"]
 WIDTHS = pytest.mark.parametrize("width", ["-m64", "-m32"])
 
 
@@ -18,8 +17,8 @@ def requests(weir, workspace, programs, width):
 
 
 def build(weir, compiler, *arguments):
-    result = weir.bare(compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", *INCLUDES, *arguments,
-                       "-o", "program")
+    result = weir.bare(compiler, "-g", "-O1", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include",
+                       *arguments, "-o", "program")
     assert result.status == 0, result.stderr
     return weir.workspace / "program"
 
@@ -71,6 +70,13 @@ def test_the_headers_do_nothing_in_a_bare_run(weir, compiler, flags):
     program = build(weir, compiler, *flags, ROOT / "tests/programs/requests.c")
     assert weir.bare(program, "native").stdout.splitlines() == [
         "before 0", "masks 0 " + "00" * 10, "any 0 0", "origins 0"]
+
+
+def test_one_flag_finds_the_header_by_its_usual_name(weir, workspace):
+    (workspace / "old.c").write_text('#include "taintgrind.h"\n'
+                                     "int main(int count) { TNT_TAINT(&count, 4) return 0; }\n")
+    result = weir.bare("gcc", f"-I{ROOT}/include/weir", "old.c")
+    assert (result.status, result.stderr) == (0, "")
 
 
 def test_the_example(weir):

@@ -18,22 +18,22 @@ def test_ranges_of_several_files(weir, workspace):
                    options=options)
     a, c = str(workspace / "a"), str(workspace / "c")
     for target in "relayed", "read":
-        assert copies(result.report, target) == [(10, a, 10, 20), (48, a, 48, 50), (290, c, 90, 100)]
+        assert copies(result.report, target) \
+            == [(10, a, 10, 20), (48, a, 48, 50), (290, c, 90, 100)]
 
 
-NAMES = ["a.txt", "b.txt", "é.txt", ".a.txt", "ab.txt", "a.bin", "d/a.txt", "d/e/a.txt", "d/.e/a.txt",
-         "a" * 60]
+NAMES = ["a.txt", "b.txt", "é.txt", ".a.txt", "ab.txt", "a.bin", "d/a.txt", "d/e/a.txt",
+         "d/.e/a.txt", "a" * 60, "aaaaaat"]
 
 
 @pytest.mark.parametrize("pattern", ["?.t*", "[!a]*.txt", "**/[a-b].txt", "*/*", "*a" * 6 + "*t"])
 def test_globs_match_as_in_a_shell(weir, workspace, pattern):
-    names = NAMES + ["aaaaaat"]
-    for name in names:
+    for name in NAMES:
         (workspace / name).parent.mkdir(exist_ok=True)
         (workspace / name).write_text("x")
     expected = set(glob.glob(f"{workspace}/{pattern}", recursive=True)) \
-        & {str(workspace / name) for name in names}
-    result = taint_to_file(weir, "cat", *names, options=["--file", pattern])
+        & {str(workspace / name) for name in NAMES}
+    result = taint_to_file(weir, "cat", *NAMES, options=["--file", pattern])
     assert {source for _, source, _, _ in copies(result.report, "out")} == expected != set()
 
 

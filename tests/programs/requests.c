@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include <weir/taint.h>
-
-#include "taintgrind.h"
+#include <weir/taintgrind.h>
 
 /* As a program built with one of Taintgrind's own headers does it. */
 #define RAW(code, a, b, c) VALGRIND_DO_CLIENT_REQUEST_EXPR(0, code, a, b, c, 0, 0)

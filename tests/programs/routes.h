@@ -1,4 +1,5 @@
-/* What the programs that move bytes by many routes share. Each route fills a file of its own name. */
+/* What the programs that move bytes by many routes share. Each route fills a file of its own name.
+ */
 #pragma once
 
 #include <errno.h>

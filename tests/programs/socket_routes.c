@@ -90,7 +90,8 @@ static void stream(int sender, int receiver)
     put(out, buffer, MUST(recv(receiver, buffer, 15, MSG_WAITALL)));
     put(out, buffer, MUST(read(MUST(dup(receiver)), buffer, 15)));
     put(out, buffer, MUST(readv(receiver, parts, 2)));
-    put(out, buffer, MUST(recvmsg(receiver, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0)));
+    put(out, buffer,
+        MUST(recvmsg(receiver, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, 0)));
     put(out, buffer, MUST(recv(receiver, buffer, sizeof buffer, MSG_WAITALL)));
 }
 

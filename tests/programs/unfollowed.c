@@ -18,7 +18,7 @@ int main(void)
         MUST(syscall(SYS_io_submit, context, 1, &(struct iocb *){&request}));
         MUST(syscall(SYS_io_getevents, context, 1, 1, &event, NULL));
     }
-    MUST(process_vm_readv(getpid(), &(struct iovec){buffer + 8, 8}, 1, &(struct iovec){buffer, 8}, 1,
-                          0));
+    MUST(process_vm_readv(getpid(), &(struct iovec){buffer + 8, 8}, 1, &(struct iovec){buffer, 8},
+                          1, 0));
     return 0;
 }
