@@ -172,7 +172,7 @@ static void flush(Addr start, Addr end, bool record)
     for (Word i = 0; shadow_awake && i < mapping_count(); i++) {
         Mapping part = part_at(i, start, end);
 
-        if (part.site && part.written && part.start < part.end)
+        if (part.file && part.site && part.written && part.start < part.end)
             flush_mapping(&part, record);
     }
 }
@@ -233,7 +233,7 @@ static void remapped(Addr from, SizeT old_length, Addr to, SizeT length)
     forget(from, from + old_length);
     forget(moved.start, moved.end);
     add(moved);
-    if (moved.site && shadow_awake) /* it was recorded before the call */
+    if (moved.file && moved.site && shadow_awake) /* it was recorded before the call */
         flush_mapping(&moved, false);
     taint(part_of(moved, to + old_length, moved.end));
     descriptor_release(moved.file);

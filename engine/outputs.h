@@ -12,7 +12,7 @@ typedef struct {
     OwnPipe *pipe; /* if not NULL, it gets the pieces too */
 } Destination;
 
-void output_begin(Destination destination);
+void output_begin(Destination to);
 /* Offsets are in the target, and ascend. */
 void output_memory(ULong offset, Addr start, SizeT length);
 void output_masked(ULong offset, const UChar *masks, const Label *labels, SizeT length);

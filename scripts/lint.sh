@@ -29,7 +29,8 @@ check() {
 check clang-format '\.[ch]$' clang-format --dry-run --Werror
 # The compiler's own warnings are the build's business, hence -w.
 check clang-tidy '\.c$' -n 1 -P "$(nproc)" \
-    clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+    clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=-I../include
 check shellcheck '^dev$|^\.ci/run$|\.(ba)?sh$' shellcheck --external-sources
 check flake8 '\.py$' "$PYTHON" -m flake8
 check mypy '^(bench|scripts)/.*\.py$' "$PYTHON" -m mypy

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import ROOT, require
+from harness import ROOT, require, require_x86_engine
 from taint import copy_of, flows, taint, written
 from taintgrind import run_taintgrind
 
@@ -11,8 +11,9 @@ WIDTHS = pytest.mark.parametrize("width", ["-m64", "-m32"])
 
 
 @pytest.fixture
-def requests(weir, workspace, programs, width):
-    programs("unfollowed", width)  # skips if gcc cannot build for this width
+def requests(weir, width):
+    if width == "-m32":
+        require_x86_engine()
     return build(weir, "gcc", width, ROOT / "tests/programs/requests.c")
 
 

@@ -8,10 +8,15 @@ import tty
 import pytest
 
 from copies import check_copy, copies, make_source, marked_bytes
-from harness import only, python_command
+from harness import only, python_command, require_x86_engine
 from taint import flows, start_taint, taint, taint_to_file, written
 
-WIDTHS = pytest.mark.parametrize("width", ["-m64", "-m32"])
+
+@pytest.fixture(params=["-m64", "-m32"])
+def width(request):
+    if request.param == "-m32":
+        require_x86_engine()
+    return request.param
 
 
 @pytest.fixture
@@ -28,7 +33,6 @@ def check_files(report, workspace, names, sources):
         check_copy(report, f"out/{name}", (workspace / "out" / name).read_bytes(), sources)
 
 
-@WIDTHS
 def test_routes_through_files_and_pipes(weir, programs, workspace, source, width):
     result = taint(weir, programs("file_routes", width), options=["--file", "in"])
     assert len(result.stdout.split()) == 19
@@ -56,14 +60,12 @@ def socket_routes(weir, program, *options):
     return result.report, routes
 
 
-@WIDTHS
 def test_sockets_are_sources_named_by_their_peer(weir, programs, workspace, source, width):
     report, routes = socket_routes(weir, programs("socket_routes", width), "--network")
     for route, (sender, _) in routes.items():
         check_files(report, workspace, [route], {sender: only(source.values())})
 
 
-@WIDTHS
 def test_sends_have_the_address_of_the_connection(weir, programs, workspace, source, width):
     report, routes = socket_routes(weir, programs("socket_routes", width), "--file", "in")
     sizes = {"reset": 30, "udp_first": 40, "udp_second": 40, "truncated_tcp": 60,

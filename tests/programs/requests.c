@@ -25,7 +25,7 @@ static void print_masks(const char *label, const void *start, size_t size)
 
 static void native(void)
 {
-    WeirTaintOrigin origins[2];
+    static WeirTaintOrigin origins[2];
 
     printf("before %d\n", weir_taint_any(bytes, sizeof bytes));
     weir_taint_mark(bytes, 4, "key");
