@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from harness import require
+from harness import require, require_x86_engine
 from instructions import (FLAGS, STATE_SIZE, Step, any_mask, few_bits, jump, make_step,
                           random_values, read_forms, whole_operands)
 from sequences import Batch, Trial, inexact_mask, inexact_origins, unsound
@@ -25,8 +25,10 @@ pytestmark = [pytest.mark.parametrize("bits", [64, 32]), pytest.mark.parametrize
 
 
 @pytest.fixture(autouse=True)
-def capable_machine():
+def capable_machine(bits):
     require("valgrind")
+    if bits == 32:
+        require_x86_engine()
     if missing := EXTENSIONS - set(Path("/proc/cpuinfo").read_text().split()):
         pytest.skip(f"the processor lacks {', '.join(sorted(missing))}")
 

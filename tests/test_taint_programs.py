@@ -3,9 +3,15 @@ from random import Random
 
 import pytest
 
+from harness import require_x86_engine
 from taint import flows, line_of, origins, taint_to_file, written
 
-pytestmark = pytest.mark.parametrize("bits", [64, 32])
+
+@pytest.fixture(params=[64, 32])
+def bits(request):
+    if request.param == 32:
+        require_x86_engine()
+    return request.param
 
 
 def offsets(some_origins):

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from harness import require_x86_engine
 from taint import flows, taint
 
 MARGIN = 64
@@ -112,6 +113,8 @@ def fault_of(call, found):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_routines_keep_bytes_apart(weir, programs, workspace, variant):
     flag, tunables = VARIANTS[variant]
+    if flag == "-m32":
+        require_x86_engine()
     random = Random(1)
     calls = list(make_calls(random))
     (workspace / "source").write_bytes(b"".join(call.slots(random) for call in calls))
