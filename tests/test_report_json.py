@@ -33,7 +33,8 @@ def test_every_field_is_in_the_schema_and_is_read_back(weir):
     document = report(
         wrote(bad, **spelled(other_path=bad)), cwd=bad, command=[bad],
         processes=[process(path=bad, survivor="killed", argv=[bad], **spelled(script=bad))],
-        connections=[connection("bind", bad, "unix")])
+        connections=[connection("bind", bad, "unix")],
+        taint={"origins": True, "pointers": False})
     assert json.loads(convert(weir, document, "out.json")) == document
     assert document.keys() == SCHEMA["properties"].keys()
     lists = {"processes": "process", "accesses": "access", "connections": "connection"}

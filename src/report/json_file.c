@@ -86,11 +86,22 @@ char *json_file_text(const char *path, const char *kind, GBytes *bytes, WeirErro
     return g_string_free(text, !valid);
 }
 
+static bool take_members(JsonScan *scan, json_object *root, const JsonLists *lists);
+
+static bool scan_entry(JsonScan *scan, const JsonLists *its_lists, json_object **entry)
+{
+    if (!its_lists || !scan_mark(scan, '{'))
+        return scan_value(scan, entry);
+    *entry = json_object_new_object();
+    return take_members(scan, *entry, its_lists);
+}
+
 static bool take_entries(JsonScan *scan, json_object *root, const char *key, const JsonLists *lists)
 {
     for (size_t index = 0; !scan_mark(scan, ']'); index++) {
         g_autoptr(json_object) entry = NULL;
-        if (!scan_value(scan, &entry) || !scan_separator(scan, ']'))
+        const JsonLists *inner = lists->enter ? lists->enter(root, key, index, lists->data) : NULL;
+        if (!scan_entry(scan, inner, &entry) || !scan_separator(scan, ']'))
             return false;
         lists->take(root, key, index, entry, lists->data);
     }
@@ -122,15 +133,20 @@ static bool take_member(JsonScan *scan, json_object *root, const JsonLists *list
     return true;
 }
 
-static bool take_document(JsonScan *scan, json_object *root, const JsonLists *lists)
+static bool take_members(JsonScan *scan, json_object *root, const JsonLists *lists)
 {
-    if (!scan_mark(scan, '{'))
-        return scan_fail(scan, "expected a JSON object");
     while (!scan_mark(scan, '}')) {
         if (!take_member(scan, root, lists) || !scan_separator(scan, '}'))
             return false;
     }
-    return scan_end(scan);
+    return true;
+}
+
+static bool take_document(JsonScan *scan, json_object *root, const JsonLists *lists)
+{
+    if (!scan_mark(scan, '{'))
+        return scan_fail(scan, "expected a JSON object");
+    return take_members(scan, root, lists) && scan_end(scan);
 }
 
 json_object *json_file_parse(const char *path, const char *text, const JsonLists *lists,

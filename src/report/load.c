@@ -16,6 +16,9 @@ enum { MAX_FILE_MIB = 4096, MAX_EXIT_CODE = 255, MAX_LEFT_OUT = 5, MAX_NAME_BYTE
 
 typedef struct {
     WeirReport *report;
+    const struct List *list; /* that is being read, or NULL for one that the model has not */
+    JsonLists range_lists;
+    EntryRanges ranges;
     JsonCursor entry;    /* its error is the first fault in any list */
     GPtrArray *left_out; /* names */
 } Loading;
@@ -200,37 +203,39 @@ static void read_question(JsonCursor *cursor, WeirReport *report)
     report_add_question(report, &question);
 }
 
-typedef struct {
+typedef struct List {
     const char *key;
     void (*read_entry)(JsonCursor *cursor, WeirReport *report);
     const char *const *fields;
     bool is_optional;
+    /* Instead of read_entry. */
+    void (*read_with_ranges)(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges);
 } List;
 
 static const List lists[] = {
     {"accesses", read_access,
      NAMES("process", "kind", "operation", "path", "type", "exists", "allowed", "count",
            "exists_after", "changed", "other_path", "path_hex", "other_path_hex"),
-     false},
+     false, NULL},
     {"processes", read_process,
      NAMES("id", "parent", "pid", "path", "script", "argv", "start_ms", "wall_ms", "user_ms",
            "system_ms", "max_rss_kb", "read_bytes", "write_bytes", "read_calls", "write_calls",
            "exit", "survivor", "path_hex", "script_hex", "argv_hex"),
-     false},
+     false, NULL},
     {"connections", read_connection,
-     NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex"), false},
+     NAMES("process", "kind", "family", "address", "allowed", "count", "address_hex"), false, NULL},
     {"refusals", read_refusal,
-     NAMES("process", "action", "target", "rule", "remedy", "count", "target_hex"), true},
+     NAMES("process", "action", "target", "rule", "remedy", "count", "target_hex"), true, NULL},
     {"questions", read_question,
      NAMES("id", "process", "action", "target", "detail", "folder", "rights", "answer",
            "whole_folder", "target_hex", "detail_hex", "folder_hex"),
-     true},
-    {"selectors", load_selector, NAMES("kind", "name", "start", "length", "name_hex"), true},
-    {"sources", load_source, NAMES("name", "size", "read", "unused", "name_hex"), true},
-    {"flows", load_flow,
+     true, NULL},
+    {"selectors", load_selector, NAMES("kind", "name", "start", "length", "name_hex"), true, NULL},
+    {"sources", NULL, NAMES("name", "size", "read", "unused", "name_hex"), true, load_source},
+    {"flows", NULL,
      NAMES("process", "sink", "target", "start", "end", "copy", "origins", "location", "inside",
            "coarse", "target_hex"),
-     true},
+     true, load_flow},
 };
 static const char *const *const list_keys =
     NAMES("accesses", "processes", "connections", "refusals", "questions", "selectors", "sources",
@@ -239,6 +244,7 @@ static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
           "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
           "selectors", "sources", "flows", "findings");
+static const char *const *const range_keys = NAMES("origins", "read", "unused");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
 /* within is NULL at the top level. */
@@ -279,8 +285,7 @@ static WeirReport *start_report(JsonCursor *top)
     return report_new((const char *const *)command, cwd);
 }
 
-static void take_entry(json_object *root, const char *key, size_t index, json_object *object,
-                       void *data)
+static const JsonLists *enter_entry(json_object *root, const char *key, size_t index, void *data)
 {
     Loading *loading = data;
     if (!loading->report) {
@@ -293,19 +298,41 @@ static void take_entry(json_object *root, const char *key, size_t index, json_ob
     const List *list = lists;
     while (list < lists + G_N_ELEMENTS(lists) && !g_str_equal(list->key, key))
         list++;
-    if (list == lists + G_N_ELEMENTS(lists)) {
+    loading->list = list < lists + G_N_ELEMENTS(lists) ? list : NULL;
+    loading->entry.within = loading->list ? list->key : NULL;
+    loading->entry.index = (gssize)index;
+    entry_ranges_reset(&loading->ranges);
+    return loading->list && list->read_with_ranges ? &loading->range_lists : NULL;
+}
+
+static void take_range(json_object *entry G_GNUC_UNUSED, const char *key, size_t index,
+                       json_object *object, void *data)
+{
+    Loading *loading = data;
+
+    loading->entry.object = object;
+    if (!loading->entry.error)
+        load_range(&loading->entry, loading->report, key, index, &loading->ranges);
+}
+
+static void take_entry(json_object *root G_GNUC_UNUSED, const char *key, size_t index G_GNUC_UNUSED,
+                       json_object *object, void *data)
+{
+    Loading *loading = data;
+    const List *list = loading->list;
+    if (!list) {
         leave_out(loading, NULL, key);
         return;
     }
 
     JsonCursor *entry = &loading->entry;
-    entry->within = list->key;
-    entry->index = (gssize)index;
     entry->object = object;
     if (!json_object_is_type(object, json_type_object))
         field_fail(entry, NULL, "expected an object");
-    if (!entry->error)
+    if (!entry->error && list->read_entry)
         list->read_entry(entry, loading->report);
+    else if (!entry->error)
+        list->read_with_ranges(entry, loading->report, &loading->ranges);
     leave_out_unknown(loading, list->key, object, list->fields);
 }
 
@@ -363,7 +390,7 @@ static bool start_alike(const WeirReport *one, const WeirReport *other)
 /* A fault at the top level comes before one in a list, which a newer format would explain. */
 static WeirError *read_report(const char *path, const char *text, Loading *loading)
 {
-    const JsonLists handed = {list_keys, take_entry, loading};
+    const JsonLists handed = {list_keys, take_entry, loading, enter_entry};
     JsonCursor top = {.path = path, .index = -1};
     g_autoptr(json_object) root = top.object = json_file_parse(path, text, &handed, &top.error);
     if (!root)
@@ -392,10 +419,13 @@ WeirReport *load_report(const char *path, GString *left_out, WeirError **error)
         return NULL;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    Loading loading = {.entry.path = path, .left_out = names};
+    g_autoptr(GArray) origins = g_array_new(false, false, sizeof(Origin));
+    Loading loading = {.entry.path = path, .left_out = names, .ranges.origins = origins};
+    loading.range_lists = (JsonLists){range_keys, take_range, &loading, NULL};
     g_autoptr(WeirError) fault = read_report(path, text, &loading);
     g_autoptr(WeirReport) report = loading.report;
     weir_error_free(loading.entry.error);
+    entry_ranges_reset(&loading.ranges);
     if (fault) {
         if (error)
             *error = g_steal_pointer(&fault);

@@ -1,43 +1,23 @@
 #include "report/load_flows.h"
 
-#include "report/flows.h"
 #include "report/report.h"
 
 enum { MEMBER_BYTES = 32 };
 
-/* A cursor's step into one of its object's members. */
-typedef struct {
-    json_object *owner;
-    char member[MEMBER_BYTES];
-} Step;
-
-static void enter(JsonCursor *cursor, Step *step, const char *key)
+/* Steps into one of the object's members, and returns the object. */
+static json_object *enter(JsonCursor *cursor, const char *key)
 {
-    step->owner = cursor->object;
+    json_object *owner = cursor->object;
+
     cursor->object = field_of_type(cursor, key, json_type_object);
     cursor->member = key;
+    return owner;
 }
 
-static void enter_item(JsonCursor *cursor, Step *step, const char *key, json_object *list,
-                       size_t index)
+static void leave(JsonCursor *cursor, json_object *owner)
 {
-    g_snprintf(step->member, sizeof step->member, "%s[%zu]", key, index);
-    step->owner = cursor->object;
-    cursor->object = json_object_array_get_idx(list, index);
-    cursor->member = step->member;
-    if (!json_object_is_type(cursor->object, json_type_object))
-        field_fail(cursor, NULL, "expected an object");
-}
-
-static void leave(JsonCursor *cursor, const Step *step)
-{
-    cursor->object = step->owner;
+    cursor->object = owner;
     cursor->member = NULL;
-}
-
-static size_t length_of(json_object *list)
-{
-    return list ? json_object_array_length(list) : 0;
 }
 
 static bool optional_flag(JsonCursor *cursor, const char *key)
@@ -52,17 +32,47 @@ static WeirRange read_range(JsonCursor *cursor)
     return (WeirRange){start, field_integer(cursor, "end", start + 1, UINT64_MAX)};
 }
 
-static void read_ranges(JsonCursor *cursor, const char *key, Ranges *ranges)
+static void read_origin(JsonCursor *cursor, Flows *flows, WeirRange range, GArray *origins)
 {
-    json_object *list = field_of_type(cursor, key, json_type_array);
-    Step step;
+    g_autofree char *name = field_string(cursor, "source");
+    Origin origin = {range.start, (uint32_t)(range.end - range.start),
+                     flows_source(flows, name)->index};
 
-    for (size_t i = 0; i < length_of(list) && !cursor->error; i++) {
-        enter_item(cursor, &step, key, list, i);
-        WeirRange range = read_range(cursor);
-        ranges_add(ranges, range.start, range.end);
-        leave(cursor, &step);
-    }
+    if (range.end - range.start > UINT32_MAX)
+        field_fail(cursor, "end", "an origin must be shorter than 4 GiB");
+    g_array_append_val(origins, origin);
+}
+
+void load_range(JsonCursor *cursor, WeirReport *report, const char *key, size_t index,
+                EntryRanges *ranges)
+{
+    char member[MEMBER_BYTES];
+
+    g_snprintf(member, sizeof member, "%s[%zu]", key, index);
+    cursor->member = member;
+    if (!json_object_is_type(cursor->object, json_type_object))
+        field_fail(cursor, NULL, "expected an object");
+
+    WeirRange range = read_range(cursor);
+    if (g_str_equal(key, "origins"))
+        read_origin(cursor, report_flows(report), range, ranges->origins);
+    else
+        ranges_add(g_str_equal(key, "read") ? &ranges->read : &ranges->unused, range.start,
+                   range.end);
+    cursor->member = NULL;
+}
+
+void entry_ranges_reset(EntryRanges *ranges)
+{
+    g_array_set_size(ranges->origins, 0);
+    ranges_clear(&ranges->read);
+    ranges_clear(&ranges->unused);
+}
+
+static void add_all(Ranges *ranges, const Ranges *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        ranges_add(ranges, more->items[i].start, more->items[i].end);
 }
 
 void load_selector(JsonCursor *cursor, WeirReport *report)
@@ -78,23 +88,23 @@ void load_selector(JsonCursor *cursor, WeirReport *report)
     report_add_selector(report, &selector);
 }
 
-void load_source(JsonCursor *cursor, WeirReport *report)
+void load_source(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges)
 {
     g_autofree char *name = field_string(cursor, "name");
     Source *source = flows_source(report_flows(report), name);
 
     source->public.has_size = field_present(cursor, "size");
     source->public.size = field_optional_count(cursor, "size", 0);
-    read_ranges(cursor, "read", &source->read);
+    field_of_type(cursor, "read", json_type_array);
     if (field_present(cursor, "unused"))
-        read_ranges(cursor, "unused", &source->unused);
+        field_of_type(cursor, "unused", json_type_array);
+    add_all(&source->read, &ranges->read);
+    add_all(&source->unused, &ranges->unused);
 }
 
 static const WeirLocation *read_location(JsonCursor *cursor, Flows *flows, const char *key)
 {
-    Step step;
-    enter(cursor, &step, key);
-
+    json_object *owner = enter(cursor, key);
     g_autofree char *function = field_optional_string(cursor, "function");
     g_autofree char *file = field_optional_string(cursor, "file");
     g_autofree char *module = field_optional_string(cursor, "module");
@@ -105,7 +115,7 @@ static const WeirLocation *read_location(JsonCursor *cursor, Flows *flows, const
         location.module = module;
         location.offset = field_optional_count(cursor, "offset", 0);
     }
-    leave(cursor, &step);
+    leave(cursor, owner);
     return flows_location(flows, &location);
 }
 
@@ -123,39 +133,22 @@ static Sink *read_sink(JsonCursor *cursor, Flows *flows)
     return flows_sink(flows, &sink);
 }
 
-static Origin read_origin(JsonCursor *cursor, Flows *flows)
-{
-    g_autofree char *name = field_string(cursor, "source");
-    WeirRange range = read_range(cursor);
-
-    if (range.end - range.start > UINT32_MAX)
-        field_fail(cursor, "end", "an origin must be shorter than 4 GiB");
-    return (Origin){range.start, (uint32_t)(range.end - range.start),
-                    flows_source(flows, name)->index};
-}
-
-void load_flow(JsonCursor *cursor, WeirReport *report)
+void load_flow(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges)
 {
     Flows *flows = report_flows(report);
     Sink *sink = read_sink(cursor, flows);
     WeirRange bytes = sink->public.target ? read_range(cursor) : (WeirRange){0};
-    json_object *list = field_of_type(cursor, "origins", json_type_array);
-    g_autofree Origin *origins = g_new(Origin, length_of(list));
     FlowDraft draft = {
         .start = bytes.start,
         .end = bytes.end,
-        .origins = origins,
+        .origins = (const Origin *)ranges->origins->data,
+        .origin_count = ranges->origins->len,
         .copy = optional_flag(cursor, "copy"),
         .coarse = optional_flag(cursor, "coarse"),
     };
-    Step step;
 
-    for (; draft.origin_count < length_of(list) && !cursor->error; draft.origin_count++) {
-        enter_item(cursor, &step, "origins", list, draft.origin_count);
-        origins[draft.origin_count] = read_origin(cursor, flows);
-        leave(cursor, &step);
-    }
-    if (draft.copy && (draft.origin_count != 1 || origins->length != bytes.end - bytes.start))
+    field_of_type(cursor, "origins", json_type_array);
+    if (draft.copy && (draft.origin_count != 1 || draft.origins->length != bytes.end - bytes.start))
         field_fail(cursor, "copy", "a copy must have one origin, as long as the flow");
     flows_append(flows, sink, &draft);
 }
@@ -166,11 +159,10 @@ void load_taint(JsonCursor *cursor, WeirReport *report)
 
     flows_settle_sources(flows);
     if (field_present(cursor, "taint")) {
-        Step step;
-        enter(cursor, &step, "taint");
+        json_object *owner = enter(cursor, "taint");
         WeirTaint taint = {.origins = field_flag(cursor, "origins")};
         taint.pointers = field_flag(cursor, "pointers");
         report_set_taint(report, &taint);
-        leave(cursor, &step);
+        leave(cursor, owner);
     }
 }
