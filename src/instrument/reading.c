@@ -35,7 +35,6 @@ typedef struct {
     GHashTable *processes;      /* by pid, an array of those that had it */
     const WeirProcess *process; /* of the segment in hand */
     uint64_t segment_end;       /* which identifies that segment */
-    uint32_t newest_process;
     unsigned notes;
 } Reader;
 
@@ -139,26 +138,24 @@ static GHashTable *processes_by_pid(const WeirReport *report)
     return table;
 }
 
-/* Segments are claimed in order of time, and a pid comes round again only after a great many
- * others. So of the processes that had it, this is the nearest to the newest one seen. */
+/* Images and processes are both numbered in order of time, and a pid comes round again only after
+ * a great many others. So of those that had it, this is the one at about the same point in the run.
+ */
 static void enter_segment(Reader *reader)
 {
+    const Walk *walk = reader->walk;
     const GPtrArray *holders =
-        g_hash_table_lookup(reader->processes, GINT_TO_POINTER(reader->walk->segment.pid));
-    int64_t nearest = INT64_MAX;
+        g_hash_table_lookup(reader->processes, GINT_TO_POINTER(walk->segment.pid));
+    double likely_id = (double)walk->segment.image / MAX(walk->images, 1) *
+                       (double)weir_report_process_count(reader->shared.report);
 
-    reader->segment_end = reader->walk->next_segment;
+    reader->segment_end = walk->next_segment;
     reader->process = NULL;
     for (guint i = 0; holders && i < holders->len; i++) {
         const WeirProcess *holder = holders->pdata[i];
-        int64_t distance = ABS((int64_t)holder->id - reader->newest_process);
-        if (distance < nearest) {
-            nearest = distance;
+        if (!reader->process || ABS(holder->id - likely_id) < ABS(reader->process->id - likely_id))
             reader->process = holder;
-        }
     }
-    if (reader->process)
-        reader->newest_process = MAX(reader->newest_process, reader->process->id);
 }
 
 static const char *module_of(Reader *reader, Place place)

@@ -31,6 +31,7 @@ void walk_rewind(Walk *walk)
     uint64_t claimed;
 
     copy_out(walk, offsetof(JournalHeader, claimed), &claimed, sizeof claimed);
+    copy_out(walk, offsetof(JournalHeader, images), &walk->images, sizeof walk->images);
     walk->segments_end = JOURNAL_HEADER_SIZE + MIN(claimed, walk->size - JOURNAL_HEADER_SIZE);
     walk->next_segment = JOURNAL_HEADER_SIZE;
     walk->next_record = walk->records_end = 0;

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t size;
     bool damaged; /* something was stepped over */
 
+    uint32_t images;
     JournalSegment segment;
     uint64_t next_segment;
     uint64_t next_record;

@@ -94,7 +94,7 @@ void json_put_string(GString *out, const char *separator, const char *key, const
     append_key(out, separator, key);
     if (json_append_string(out, text))
         return;
-    g_string_append_printf(out, "%s\"%s_hex\": ", separator, key);
+    g_string_append_printf(out, "%s\"%s_hex\": ", *separator == '{' ? IN_ENTRY : separator, key);
     append_hex(out, text);
 }
 
