@@ -150,6 +150,17 @@ path starts at the caller's directory, and need not exist.
 *weir_report_find_process*()
 	The process that has an id.
 
+*weir_report_taint*()
+	How the run followed taint, or NULL if it did not.
+
+*weir_report_selector*(), *weir_report_selector_count*(), *weir_report_source*(), *weir_report_source_count*()
+	The input that the run was asked to follow; and the input that it did follow,
+	with the ranges that were read and those that were never used.
+
+*weir_report_flow*(), *weir_report_flow_count*(), *weir_report_origin*(_report_, _flow_, _index_)
+	Where input went, once the run has ended. Flows and their origins are
+	returned by value, and are all zero past the end.
+
 *weir_report_save*(), *weir_report_load*(), *weir_report_free*()
 	Write any form of *weir-report*(1); read a JSON report; release one that was
 	read.

@@ -10,8 +10,8 @@ weir-report - show a saved report, or convert it to another form
 
 # DESCRIPTION
 
-Reads a JSON report that *weir-watch*(1), *weir-run*(1) or *libweir*(3) wrote.
-Without *-o*, prints its summary on stdout.
+Reads a JSON report that *weir-watch*(1), *weir-run*(1), *weir-taint*(1) or
+*libweir*(3) wrote. Without *-o*, prints its summary on stdout.
 
 # OPTIONS
 
@@ -38,6 +38,9 @@ _.txt_
 
 _.d_
 	A depfile for Make and Ninja, which lists the run's inputs.
+
+_.dot_
+	A Graphviz drawing of where input went: sources, lines and outputs.
 
 A file is replaced atomically. _RUN.json_ is never replaced, and nor is a file
 that the reported command used, unless it holds an earlier report.
