@@ -47,4 +47,9 @@ SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, In
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 void VG_(discard_translations)(Addr start, ULong length, const HChar *who);
 Int VG_(safe_fd)(Int fd);
+UInt VG_(get_bbs_translated)(void);
+extern VexControl vex_control;
 void VG_(vg_yield)(void);
+
+/* Zeroed memory that costs nothing until it is touched, and is never freed. */
+void *allocate_pages(SizeT size);

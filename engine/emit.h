@@ -10,9 +10,15 @@
 
 void emit_begin(const IRSB *original);
 IRSB *emit_end(void);
+Int emit_count(void);
+/* Empties the block and returns its statements, so that they can be emitted with others between. */
+IRStmt **emit_again(void);
 
 void emit(IRStmt *statement);
 IRType type_of(const IRExpr *expression);
+UInt size_of(IRType type);
+/* The operator for an integer type, given the one for Ity_I8. */
+IROp sized(IROp byte_op, IRType type);
 /* A temporary with the expression's value. */
 IRExpr *assign(IRExpr *expression);
 /* These two fold what they can, and compute nothing twice. */
@@ -21,9 +27,12 @@ IRExpr *binop(IROp op, IRExpr *a, IRExpr *b);
 
 IRExpr *word(HWord value);
 IRExpr *integer(IRType type, ULong value);
+/* A value of lane bytes, repeated to fill an integer or a vector. */
+IRExpr *repeated(IRType type, UInt lane, ULong value);
 IRExpr *zeros(IRType type);
 IRExpr *ones(IRType type);
 bool is_zeros(const IRExpr *atom);
+bool constant_of(const IRExpr *atom, ULong *value);
 
 /* For any integer or vector type. */
 IRExpr *bit_and(IRExpr *a, IRExpr *b);
@@ -47,3 +56,7 @@ void store_at(void *address, IRExpr *value);
  * NULL. The function may read and write the engine's own memory. */
 IRDirty *emit_call(IRExpr *guard, const HChar *name, void *function, IRExpr **arguments);
 #define CALL(guard, function, arguments) emit_call(guard, #function, function, arguments)
+/* The word that the call just emitted returns, or 0 if its guard is false. */
+IRExpr *result_of(IRDirty *call);
+/* A call that is passed IRExpr_GSPTR() must say what it does with it. */
+void touches_registers(IRDirty *call, Int offset, Int size);

@@ -10,3 +10,6 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                  const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                  IRType host_word);
 void instrument_discard(Addr address, VexGuestExtents extents);
+/* Memory that lasts as long as the block being instrumented. */
+void *instrument_allocate(SizeT size);
+void instrument_start(void);

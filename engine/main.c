@@ -8,6 +8,7 @@
 #include "instrument.h"
 #include "journal.h"
 #include "mappings.h"
+#include "labels.h"
 #include "memory.h"
 #include "options.h"
 #include "shadow.h"
@@ -50,11 +51,13 @@ static void forked(ThreadId thread)
 static void start(void)
 {
     options.origins &= options.journal >= 0;
-    /* Chasing merges the branches of a && b, and runs the second even where the program does not. */
-    VG_(clo_vex_control).guest_chase = False;
 
     process_start();
     journal_open();
+    sites_start();
+    instrument_start();
+    if (options.origins)
+        labels_start();
     threads_start();
     if (options.journal < 0)
         trace_start();

@@ -6,8 +6,10 @@
 
 #include "core.h"
 
-/* 0 is the empty set. One range is (start << 32) | end. Anything else is (node << 32), and lives
- * only while a register or memory holds it: keep no such label past a return to the program. */
+/* 0 is the empty set. One range is (start << 32) | end. Two lone positions are the range that spans
+ * them, inside out: (end << 32) | start. Anything else is (node << 32), and lives only while a
+ * register or memory holds it: keep no such label past a return to the program. No set holds
+ * position 0. */
 typedef ULong Label;
 
 /* Added to a label of one range, this moves it on by one position. */
@@ -20,7 +22,7 @@ static inline Label label_of_range(UInt start, UInt end)
 
 static inline bool label_is_range(Label label)
 {
-    return (UInt)label != 0;
+    return (UInt)(label >> 32) < (UInt)label;
 }
 
 static inline UInt range_start(Label range)
@@ -41,20 +43,23 @@ static inline Label label_union(Label a, Label b)
         return a;
     if (!a)
         return b;
-    /* A node's end reads as 0, which is below every start but the unknown extent's. */
+    /* This holds for ranges that touch, and for two lone positions inside a range. */
     if (range_start(a) <= range_end(b) && range_start(b) <= range_end(a))
         return label_of_range(MIN(range_start(a), range_start(b)), MAX(range_end(a), range_end(b)));
     return sets_merge(a, b);
 }
 
-/* The lower and upper part of a set of several ranges. */
-void label_halves(Label label, Label *lower, Label *upper);
+/* The most ranges that a set holds without being made of two others. */
+#define LEAF_RANGES 6
+
+/* Gives the lower and upper part of a set that has more than LEAF_RANGES. */
+bool label_halves(Label label, Label *lower, Label *upper);
 
 /* Writes the start and end of each range, ascending, and returns how many ranges. If the set has
  * more than limit, some gaps are closed and *coarse is set. */
 UInt label_ranges(Label label, UInt *bounds, UInt limit, bool *coarse);
 
-/* Reclaiming: once it is due, keep every label that is held anywhere, then sweep. */
-extern bool sets_collection_due;
-void sets_keep(const Label *labels, SizeT count);
+/* Reclaiming: keep every label that is held anywhere, then sweep. A stale label does no harm. */
+extern UInt sets_in_use;
+void sets_keep(Label label);
 void sets_sweep(void);

@@ -12,6 +12,9 @@ extern bool shadow_awake;
 /* Call it from a system call hook or a client request, before tainting anything. */
 void shadow_wake(void);
 
+/* For each new mapping of the program's. The ranges below must be mapped, or have been. */
+void shadow_cover(Addr start, SizeT length);
+
 void shadow_taint(Addr start, SizeT length);
 void shadow_clear(Addr start, SizeT length);
 void shadow_read(Addr start, SizeT length, UChar *masks);
@@ -20,10 +23,10 @@ void shadow_write(Addr start, SizeT length, const UChar *masks);
 SizeT shadow_clean_prefix(Addr start, SizeT length);
 
 #if defined(VGA_amd64)
-/* An address's masks are at (address & SHADOW_MASK) + SHADOW_BASE. The base is skewed so that data
- * and their masks do not compete for the same cache sets. */
-#define SHADOW_MASK ((1UL << 37) - 1)
-#define SHADOW_BASE (0x3a0000000000UL + 0x5a3840)
+/* An address's masks are at address + SHADOW_BASE, which is mapped for every address below the limit.
+ * The base is skewed so that data and their masks do not compete for the same cache sets. */
+#define SHADOW_LIMIT (1UL << 37)
+#define SHADOW_BASE (0x100000000000UL + 0x5a3840)
 #else
 /* For generated code, which passes masks through shadow_window. */
 extern UChar shadow_window[32];

@@ -7,15 +7,53 @@
 #include "records.h"
 #include "sets.h"
 
-typedef struct Site Site;
+#define RECENT_EXTENTS 16
 
-/* The site of an instruction. In the C runtime there is one for each call from the program. */
+typedef struct Site {
+    struct Site *next;
+    UWord key;
+    Addr instruction;
+    SinkKind sink;
+    /* In the C runtime, a site with no record stands for one site for each caller. */
+    SiteRecord *record;
+    bool reported;
+    Addr caller;
+    struct Site *last_called;
+    /* So that reaching the same input again is quick. */
+    UInt covered_start, covered_end;
+    UInt recent_extents[RECENT_EXTENTS];
+    uint64_t *recent_bits[RECENT_EXTENTS];
+} Site;
+
+void sites_start(void);
+
 Site *site_at(Addr instruction, SinkKind sink);
-Site *site_for_current_caller(Site *site);
-SiteRecord *site_record(Site *site);
-void site_reach(Site *site, const Label *labels, ULong mask);
+Site *site_find_for_caller(Site *site, Addr caller);
+/* Whether taint has reached the one site of an instruction in the program's own code. */
+bool site_is_reported(Addr instruction, SinkKind sink);
+void site_reach_slowly(Site *site, Label set);
 
-/* The number of the site of the system call that the running thread is making. */
+static inline Site *site_for_caller(Site *site, Addr caller)
+{
+    if (site->record)
+        return site;
+    if (site->last_called && site->last_called->caller == caller)
+        return site->last_called;
+    return site_find_for_caller(site, caller);
+}
+
+static inline void site_reach(Site *site, Label set)
+{
+    UInt position = range_start(set), extent = position / EXTENT_SIZE;
+    UInt slot = extent % RECENT_EXTENTS;
+
+    if (range_end(set) - position == 1 && site->recent_extents[slot] == extent)
+        site->recent_bits[slot][position % EXTENT_SIZE / 64] |= 1ULL << position % 64;
+    else
+        site_reach_slowly(site, set);
+}
+
+/* The number of the site of the system call that a thread is making. */
 UInt site_of_system_call(ThreadId thread, SinkKind sink);
 
 void sites_forget_code(Addr start, SizeT length);

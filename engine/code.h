@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * Whose code an address is in.
+ */
+#pragma once
+
+#include "core.h"
+#include "records.h"
+
+Place place_of(Addr instruction);
+/* Whether it is in the C or C++ library or the loader, and so not the program's own. */
+bool in_runtime(Addr instruction);

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "lanes.h"
+
+#define BLOCK_WORDS (1U << 12)
+#define BLOCK_LIMIT (1U << 15)
+
+/* Above the low half of a label: the byte's place, whether it was carried into, and the word. */
+#define BYTE_SHIFT 32
+#define BYTE_FIELD (7ULL << BYTE_SHIFT)
+#define CARRIED (1ULL << 35)
+#define WORD_SHIFT 36
+
+typedef struct {
+    Label lanes[LANE_COUNT];
+    UInt next_free;
+    bool used;
+    bool kept;
+} LaneWord;
+
+UInt lanes_in_use;
+
+static LaneWord *blocks[BLOCK_LIMIT];
+static UInt words_made = 1;
+static UInt free_words;
+
+static LaneWord *word_at(UInt index)
+{
+    return &blocks[index / BLOCK_WORDS][index % BLOCK_WORDS];
+}
+
+static UInt index_of(Label label)
+{
+    return (label & ~LANES_FLAG) >> WORD_SHIFT;
+}
+
+Label *lanes_new(Label *bytes)
+{
+    UInt index = free_words;
+
+    if (index) {
+        free_words = word_at(index)->next_free;
+    } else {
+        index = words_made++;
+        tl_assert(index / BLOCK_WORDS < BLOCK_LIMIT);
+        if (!blocks[index / BLOCK_WORDS])
+            blocks[index / BLOCK_WORDS] = allocate_pages(BLOCK_WORDS * sizeof(LaneWord));
+    }
+    lanes_in_use++;
+    word_at(index)->used = true;
+    for (ULong byte = 0; byte < LANE_COUNT / 8; byte++)
+        bytes[byte] = LANES_FLAG | (Label)index << WORD_SHIFT | byte << BYTE_SHIFT;
+    return word_at(index)->lanes;
+}
+
+bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum)
+{
+    Label word = bytes[__builtin_ctzll(mask) / 8] & ~(BYTE_FIELD | CARRIED);
+
+    if (!label_is_lanes(word))
+        return false;
+    for (ULong byte = 0; byte < size; byte++) {
+        if ((UChar)(mask >> 8 * byte) && (bytes[byte] & ~CARRIED) != (word | byte << BYTE_SHIFT))
+            return false;
+    }
+    for (ULong byte = 0; byte < size; byte++)
+        sum[byte] = word | CARRIED | byte << BYTE_SHIFT;
+    return true;
+}
+
+UInt lanes_behind(Label label, UChar bits, const Label **sets)
+{
+    ULong chosen = (ULong)bits << 8 * ((label & BYTE_FIELD) >> BYTE_SHIFT);
+
+    *sets = word_at(index_of(label))->lanes;
+    return label & CARRIED ? ~0ULL >> __builtin_clzll(chosen) : chosen;
+}
+
+Label lanes_settle(Label label, UChar bits)
+{
+    const Label *sets;
+    Label settled = 0;
+
+    for (UInt chosen = lanes_behind(label, bits, &sets); chosen; chosen &= chosen - 1)
+        settled = label_union(settled, sets[__builtin_ctz(chosen)]);
+    return settled;
+}
+
+static void keep_word(UInt index)
+{
+    if (!index || index >= words_made)
+        return;
+
+    LaneWord *word = word_at(index);
+    if (word->kept || !word->used)
+        return;
+    word->kept = true;
+    for (UInt lane = 0; lane < LANE_COUNT; lane++)
+        sets_keep(word->lanes[lane]);
+}
+
+void lanes_keep(const Label *labels, SizeT count)
+{
+    for (SizeT i = 0; i < count; i++) {
+        if ((UInt)labels[i] || !labels[i])
+            continue;
+        if (label_is_lanes(labels[i]))
+            keep_word(index_of(labels[i]));
+        else
+            sets_keep(labels[i]);
+    }
+}
+
+void lanes_sweep(void)
+{
+    free_words = lanes_in_use = 0;
+    for (UInt index = words_made - 1; index; index--) {
+        LaneWord *word = word_at(index);
+
+        word->used = word->kept;
+        word->kept = false;
+        if (word->used) {
+            lanes_in_use++;
+        } else {
+            word->next_free = free_words;
+            free_words = index;
+        }
+    }
+    sets_sweep();
+}
