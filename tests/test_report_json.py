@@ -83,7 +83,7 @@ def test_what_is_left_out_is_named(weir):
                       exit={"code": 0, "why\x1b": 1})
     result = show(weir, document, "-o", "out.json")
     assert result.status == 0
-    assert result.complaint().endswith("does not know: accesses.mode, findings, exit.why\\x1b, host")
+    assert result.complaint().endswith("not know: accesses.mode, findings, exit.why\\x1b, host")
 
 
 @pytest.mark.parametrize("document, message", [

@@ -10,13 +10,35 @@
 
 #define LIBDW_FUNCTIONS(X)                                                                         \
     X(dwarf_attr_integrate)                                                                        \
-    X(dwarf_begin_elf) X(dwarf_child) X(dwarf_end) X(dwarf_filesrc) X(dwarf_diecu)                 \
-        X(dwarf_formstring) X(dwarf_formudata) X(dwarf_get_units) X(dwarf_getfuncs)                \
-            X(dwarf_getsrc_die) X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineno)                \
-                X(dwarf_linesrc) X(dwarf_ranges) X(dwarf_siblingof) X(dwarf_tag)                   \
-                    X(dwelf_elf_gnu_build_id) X(dwelf_elf_gnu_debuglink) X(elf_begin) X(elf_cntl)  \
-                        X(elf_end) X(elf_getdata) X(elf_nextscn) X(elf_strptr) X(elf_version)      \
-                            X(gelf_getphdr) X(gelf_getshdr) X(gelf_getsym)
+    X(dwarf_begin_elf)                                                                             \
+    X(dwarf_child)                                                                                 \
+    X(dwarf_diecu)                                                                                 \
+    X(dwarf_end)                                                                                   \
+    X(dwarf_filesrc)                                                                               \
+    X(dwarf_formstring)                                                                            \
+    X(dwarf_formudata)                                                                             \
+    X(dwarf_get_units)                                                                             \
+    X(dwarf_getfuncs)                                                                              \
+    X(dwarf_getsrc_die)                                                                            \
+    X(dwarf_getsrcfiles)                                                                           \
+    X(dwarf_haspc)                                                                                 \
+    X(dwarf_lineno)                                                                                \
+    X(dwarf_linesrc)                                                                               \
+    X(dwarf_ranges)                                                                                \
+    X(dwarf_siblingof)                                                                             \
+    X(dwarf_tag)                                                                                   \
+    X(dwelf_elf_gnu_build_id)                                                                      \
+    X(dwelf_elf_gnu_debuglink)                                                                     \
+    X(elf_begin)                                                                                   \
+    X(elf_cntl)                                                                                    \
+    X(elf_end)                                                                                     \
+    X(elf_getdata)                                                                                 \
+    X(elf_nextscn)                                                                                 \
+    X(elf_strptr)                                                                                  \
+    X(elf_version)                                                                                 \
+    X(gelf_getphdr)                                                                                \
+    X(gelf_getshdr)                                                                                \
+    X(gelf_getsym)
 
 typedef struct {
 #define DECLARE(name) typeof(name) *(name);
