@@ -20,7 +20,7 @@ _weir_complete_command() {
         -o | --output | --target | --spare | --grace | --timeout | --exclude | \
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
             --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
-            --pinentry | --key-fd)
+            --pinentry | --key-fd | --file | --env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
             ;;
@@ -41,7 +41,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run policy report --help --version
+        _weir_offer watch run taint policy report --help --version
         return
     fi
 
@@ -58,6 +58,11 @@ _weir() {
         _weir_complete_command 2 && return
         options="$rules --audit --quiet --output --target --grace --exclude"
         ;;
+    taint:*)
+        _weir_complete_command 2 && return
+        options="$rules --audit --quiet --output --target --grace --exclude
+            --file --stdin --network --argv --env --pointers --no-origins --engine-dir"
+        ;;
     policy:learn)
         _weir_complete_command 3 && return
         options="$rules --output --grace"
@@ -70,10 +75,10 @@ _weir() {
     esac
 
     case $prev in
-    -o | --output | --target | --exclude | --read | --write | --deny | --ask) _filedir ;;
+    -o | --output | --target | --exclude | --read | --write | --deny | --ask | --file) _filedir ;;
     --policy) _filedir json ;;
     --spare | --pinentry) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
-    --drop-env | --keep-env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
+    --drop-env | --keep-env | --env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
     --grace | --timeout | --connect | --listen | --memory | --processes) ;;
     --ask-connect | --ask-listen | --key-fd) ;;
     *)

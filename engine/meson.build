@@ -80,6 +80,8 @@ foreach name : wrapped
   engine_link_args += '-Wl,--wrap=' + name
 endforeach
 
+engine_install_dir = get_option('libdir') / installed_engine_name
+
 # With these links, the folder also serves as VALGRIND_LIB.
 links = {'default.supp': valgrind_files / 'default.supp'}
 
@@ -115,7 +117,8 @@ foreach arch, width : {'amd64': '-m64', 'x86': '-m32'}
       'b_sanitize=none',
       'optimization=2',
     ],
-    build_by_default: false,
+    install: true,
+    install_dir: engine_install_dir,
   )
 
   preload = 'vgpreload_core-@0@.so'.format(platform)
@@ -124,4 +127,7 @@ endforeach
 
 foreach name, target : links
   custom_target(output: name, command: ['ln', '-sfn', target, '@OUTPUT@'], build_by_default: true)
+  install_symlink(name, pointing_to: target, install_dir: engine_install_dir)
 endforeach
+
+install_data('COPYING', rename: 'engine.COPYING', install_dir: datadir / 'doc/weir')

@@ -30,7 +30,9 @@ depends=$(dpkg-shlibdeps -O "$stage"/usr/bin/* "$libdir/weir-supervisor" "$libdi
     echo "Version: $version"
     echo "Installed-Size: $(du -sk "$stage/usr" | cut -f 1)"
     # libassuan and libdw are loaded on first use, which dpkg-shlibdeps cannot see.
-    echo "Depends: ${depends#shlibs:Depends=}, libassuan0, libdw1"
+    echo "Depends: ${depends#shlibs:Depends=}, libassuan0, libdw1, valgrind"
+    # The engine contains Valgrind's core.
+    echo "Built-Using: $(dpkg-query -Wf '${source:Package} (= ${source:Version})' valgrind)"
 } >generated
 sed -e '1,/^$/d' -e "s/^Architecture: any/Architecture: $architecture/" -e '/^Package:/r generated' \
     debian/control >"$stage/DEBIAN/control"

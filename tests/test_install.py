@@ -22,12 +22,15 @@ CONTENTS = {
     "bin/weir",
     "include/weir/weir.h",
     *(f"{LIBDIR}/{name}" for name in (
-        "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc")),
+        "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc",
+        "weir-engine/weir-amd64-linux", "weir-engine/taintgrind-amd64-linux",
+        "weir-engine/vgpreload_core-amd64-linux.so")),
+    "share/doc/weir/engine.COPYING",
     "share/bash-completion/completions/weir",
     "share/weir/policy.schema.json",
     "share/weir/report.schema.json",
     *(f"share/man/man1/{name}.1" for name in (
-        "weir", "weir-watch", "weir-run", "weir-policy", "weir-report")),
+        "weir", "weir-watch", "weir-run", "weir-taint", "weir-policy", "weir-report")),
     "share/man/man3/libweir.3",
 }
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
@@ -111,10 +114,19 @@ def test_weir_works_even_through_a_link(weir, prefix):
     check_watches(weir, weir.scratch / "link")
 
 
+def test_taint_finds_the_engine(weir, prefix):
+    (weir.workspace / "in").write_text("abc")
+    output_of(weir, prefix / "bin/weir", "taint", "--file=in", "-o", "run.json", "cp", "in", "out")
+    flows = json.loads((weir.workspace / "run.json").read_text())["flows"]
+    assert [(flow["start"], flow["end"]) for flow in flows if flow["sink"] == "write"] == [(0, 3)]
+    folder = output_of(weir, prefix / "bin/weir", "taint", "--engine-dir")
+    assert folder == f"{prefix}/{LIBDIR}/weir-engine\n"
+
+
 def test_package_is_roots_and_depends_on_what_it_links(builder, package):
     depends = output_of(builder, "dpkg-deb", "--field", package, "Depends")
     assert {entry.split()[0] for entry in depends.split(",")} == {
-        "libc6", "libglib2.0-0", "libjson-c5", "libassuan0", "libdw1"}
+        "libc6", "libglib2.0-0", "libjson-c5", "libassuan0", "libdw1", "valgrind"}
     listing = output_of(builder, "dpkg-deb", "--contents", package)
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "./usr/share/doc/weir/copyright" in listing
@@ -217,6 +229,7 @@ def test_completion_goes_on_to_the_watched_command(complete, workspace):
     assert "touch" in complete("watch", "-o", "run.json", "touc")
     assert "touch" in complete("watch", "--spare", "a", ":", "b", "--", "touc")
     assert "touch" in complete("run", "--write", ".", "--connect", "a", ":", "80", "touc")
+    assert "touch" in complete("taint", "--file", "a", ":", "1", "--env", "A", "touc")
     assert "touch" in complete("policy", "learn", "-o", "p.json", "touc")
     assert complete("run", "--policy", "ru") == complete("policy", "check", "ru") == {"run.json"}
     assert "--no-children" not in complete("watch", "touch", "--no-c")
@@ -249,7 +262,7 @@ def test_dev_run_is_transparent(weir, cloned):
 
 
 def test_build_is_usable_by_others_whatever_the_umask(cloned):
-    for name in ".", "weir", "weir-supervisor":
+    for name in ".", "weir", "weir-supervisor", "engine", "engine/weir-amd64-linux":
         assert (cloned / "build" / name).stat().st_mode & 0o005 == 0o005
 
 

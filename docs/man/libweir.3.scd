@@ -107,6 +107,26 @@ path starts at the caller's directory, and need not exist.
 *weir_policy_rights*()
 	The rights that a run started here and now would have at a path.
 
+## Following taint
+
+Any of these runs the command under the engine of *weir-taint*(1), and fills the
+report's flows when the run ends.
+
+*weir_spec_follow_taint*(_spec_, _origins_, _pointers_)
+	By default there are origins, and table look-ups are not followed. With no
+	source, only what the program itself marks is tainted.
+
+*weir_spec_taint_file*(_spec_, _path_, _start_, _length_)
+	As *--file*. A _length_ of 0 is to the end. A relative path or pattern starts
+	at the caller's directory.
+
+*weir_spec_taint_stdin*(), *weir_spec_taint_network*(), *weir_spec_taint_arguments*(), *weir_spec_taint_variable*()
+	As *--stdin*, *--network*, *--argv* and *--env*.
+
+*weir_run_progress*()
+	How many bytes of input have been tainted so far, and how many tainted bytes
+	written. Safe from any thread.
+
 ## Running
 
 *weir_run_start*()

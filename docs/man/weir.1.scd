@@ -10,6 +10,8 @@ weir - run a program, see what it touches, and stop what it should not
 
 *weir run* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
 
+*weir taint* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
+
 *weir policy* learn|check|explain ...
 
 *weir report* _RUN.json_ [_OPTION_...]
@@ -19,7 +21,7 @@ weir - run a program, see what it touches, and stop what it should not
 weir runs a command unchanged and without root. It reports the files that the
 command and its descendants read, wrote, looked for and listed, the processes
 that they started, and the addresses that they connected to. It can also confine
-them to a policy.
+them to a policy, and follow where their input goes.
 
 # COMMANDS
 
@@ -28,6 +30,10 @@ them to a policy.
 
 *run*
 	Confine a command, and say why something was refused. See *weir-run*(1).
+
+*taint*
+	Show which input bytes reach which code and which output. See
+	*weir-taint*(1).
 
 *policy*
 	Learn, check or explain a policy. See *weir-policy*(1).
@@ -74,10 +80,13 @@ _LIBDIR_/weir-supervisor
 	The helper program that observes a run. A copy beside *weir* itself is
 	preferred.
 
+_LIBDIR_/weir-engine/
+	The Valgrind tool that *taint* runs a command under.
+
 _PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
 	The JSON Schemas of a report and of a policy file.
 
 # SEE ALSO
 
-*weir-watch*(1), *weir-run*(1), *weir-policy*(1), *weir-report*(1), *libweir*(3),
-*strace*(1)
+*weir-watch*(1), *weir-run*(1), *weir-taint*(1), *weir-policy*(1), *weir-report*(1),
+*libweir*(3), *strace*(1)
