@@ -1,6 +1,7 @@
 engine_sources = files(
   'debuginfo.c',
   'descriptors.c',
+  'disguise.c',
   'inputs.c',
   'kernel.c',
   'last_words.c',

@@ -5,6 +5,7 @@
  */
 #include <valgrind.h>
 
+#include "disguise.h"
 #include "hooks.h"
 #include "journal.h"
 #include "last_words.h"
@@ -57,10 +58,10 @@ void process_start(void)
 
 void process_before_call(ThreadId thread, UInt number, UWord *arguments)
 {
-    (void)thread;
     if (!supervised)
         return;
     last_words_forget();
+    disguise_before_call(thread, number, arguments);
     rlimits_before_call(number, arguments);
     supervisor_expect_call(number, arguments);
 }
@@ -71,6 +72,7 @@ void process_after_call(ThreadId thread, UInt number, UWord *arguments, SysRes r
     if (!supervised)
         return;
     supervisor_expect_nothing();
+    disguise_after_call(number, arguments, result);
     rlimits_after_call(number, arguments, result);
 }
 

@@ -134,7 +134,6 @@ calls on its own memory, signals and descriptors from rules on calls.
 
 Valgrind runs one thread at a time, at most 2048 in a process (500 in a 32-bit
 one), and has no AVX-512. A system call that it does not know fails with ENOSYS.
-*posix_spawn*(3) of a missing program succeeds, and the child exits with 127.
 
 A program that the user may not read, one that a debugger starts, and a 32-bit
 one where weir was built without Valgrind's x86 libraries run without the engine.
