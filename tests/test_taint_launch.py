@@ -1,4 +1,5 @@
 """A command under the engine is the command that would run bare, and so is its report."""
+import json
 import os
 import re
 import resource
@@ -165,10 +166,10 @@ def test_engine_is_not_granted_to_the_program(weir):
     assert result.report.kinds(engine, allowed=False) == {"read", "execute"}
 
 
-def test_call_rules_judge_the_program_and_not_valgrind(weir, scratch, view):
+def test_call_rules_judge_the_program_and_not_valgrind(weir, scratch):
     policy = scratch / "policy.json"
-    policy.write_text('{"format": 1, "calls": {"rules": [{"deny": '
-                      '"(memfd_create|rt_sigprocmask|mkdir|mkdirat)\\\\(.*"}]}}')
+    group = {"action": "deny", "patterns": [r"(memfd_create|rt_sigprocmask|mkdir)\(.*"]}
+    policy.write_text(json.dumps({"format": 1, "calls": {"groups": [group]}}))
     result = taint(weir, "mkdir", "made", options=["--policy", policy, "--write", "."], status=1)
     assert "Operation not permitted" in result.stderr
     assert [each["target"].partition("(")[0] for each in result.report["refusals"]] == ["mkdir"]
@@ -189,7 +190,7 @@ def test_failure_of_valgrind_is_explained(weir, view):
 
 
 def test_lack_of_memory_is_explained(weir):
-    result = taint(weir, "sh", "-c", "ulimit -v 30000; exec /bin/true", status=125)
+    result = taint(weir, "sh", "-c", "ulimit -v 100000; exec /bin/true", status=125)
     assert "Valgrind failed" in only(result.report["incomplete"])
     assert all(line.startswith("weir: ") for line in result.stderr.splitlines())
 

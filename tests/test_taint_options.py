@@ -129,6 +129,7 @@ def test_long_run_shows_progress_on_a_terminal(weir):
     os.close(terminal)
     shown = b""
     while b"20 bytes of input tainted, 20 bytes of tainted output" not in shown:
+        assert shown.count(b"\n") < 4, shown
         assert select.select([screen], [], [], PATIENCE)[0], shown
         shown += os.read(screen, 4096)
     assert shown.startswith(b"weir: still running after ")

@@ -207,7 +207,7 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     }
 
     Call call = describe(tracer, g_rc_box_acquire(task), request);
-    bool is_served = engine_made_call(task->process, request->data.instruction_pointer) &&
+    bool is_served = engine_made_call(&call, request->data.nr, request->data.instruction_pointer) &&
                      engine_serve(tracer->engine, &call, request->data.nr);
     bool has_work = !is_served && apply_rules(tracer->tree, &call, request->data.nr);
     if (has_work && prepare(tracer->tree, &call, request->data.nr)) {

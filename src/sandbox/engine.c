@@ -221,11 +221,20 @@ void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_f
                    obstacle ? obstacle : "weir cannot write to its memory");
 }
 
-bool engine_made_call(const Process *process, uint64_t instruction)
+static bool is_among(const char *const *names, const Call *call, uint32_t number)
 {
-    uint64_t start = process->image->own_calls;
+    const CallShape *shape = call->info ? NULL : call_shape_find(call->abi, number);
 
-    return start && instruction - start <= OWN_CALLS_SPAN;
+    return shape && g_strv_contains(names, shape->name);
+}
+
+bool engine_made_call(const Call *call, uint32_t number, uint64_t instruction)
+{
+    /* Valgrind makes these in assembly of its own, and only imitates the program's. */
+    static const char *const imitated[] = {"rt_sigprocmask", "rt_sigreturn", "exit", NULL};
+    uint64_t start = call->task->process->image->own_calls;
+
+    return start && (instruction - start <= OWN_CALLS_SPAN || is_among(imitated, call, number));
 }
 
 static void answer(Call *call, long result)
@@ -369,10 +378,8 @@ bool engine_serve(Engine *engine, Call *call, uint32_t number)
     const CallInfo *info = call->info;
     Image *image = call->task->process->image;
 
-    if (!info) {
-        const CallShape *shape = call_shape_find(call->abi, number);
-        return shape && g_strv_contains(housekeeping, shape->name);
-    }
+    if (!info)
+        return is_among(housekeeping, call, number);
     if (info->action == ACTION_EXECUTE)
         return image->awaits_engine && call->traced;
     if (info->action != ACTION_READLINK || call->arguments[0] || call_find(call, ARG_DIRECTORY)) {

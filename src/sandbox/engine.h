@@ -24,7 +24,7 @@ bool engine_can_start(Engine *engine, pid_t pid);
 void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_first);
 
 /* With the lock. instruction is the address of the call. */
-bool engine_made_call(const Process *process, uint64_t instruction);
+bool engine_made_call(const Call *call, uint32_t number, uint64_t instruction);
 
 /* Deals with a call that the engine made, unless it is to be judged like any other. With the lock,
  * which it gives up meanwhile. */
