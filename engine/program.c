@@ -109,7 +109,7 @@ __attribute__((used)) void program_arrive(UWord *stack)
     if (size < 0)
         return;
 
-    HChar *text = __builtin_alloca(size);
+    HChar *text = VG_(memset)(__builtin_alloca(size), 0, size);
     supervised = true;
     supervisor_ask(ASK_SETTINGS, text, size, 0);
     VG_(sprintf)(stack_option, "--main-stacksize=%lu", rlimits_arrive());
