@@ -54,17 +54,6 @@ void vgModuleLocal_img_done(void *image);
 extern Bool VG_(clo_read_var_info);
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-#define WRAP(name, ...)                                                                            \
-    void __real_##name(__VA_ARGS__);                                                               \
-    __attribute__((used)) void __wrap_##name(__VA_ARGS__)
-
-WRAP(vgModuleLocal_read_debuginfo_dwarf3, DebugInfo *file, LineSections sections);
-WRAP(vgModuleLocal_new_dwarf3_reader, DebugInfo *file, VariableSections sections);
-WRAP(vgModuleLocal_symerr, const DebugInfo *file, Bool serious, const HChar *message);
-WRAP(vgPlain_exit, Int status);
-WRAP(vgPlain_assert_fail, Bool in_core, const HChar *condition, const HChar *source, Int line,
-     const HChar *function, const HChar *format, ...);
-
 static VG_MINIMAL_JMP_BUF(escape);
 static bool attempting;
 static bool complained;
@@ -72,7 +61,7 @@ static bool has_variables;
 /* The file whose lines were read last, if its variables are known to be unreadable. */
 static const DebugInfo *given_up;
 
-void __wrap_vgPlain_exit(Int status)
+WRAPPER(void, vgPlain_exit, Int status)
 {
     if (attempting)
         VG_MINIMAL_LONGJMP(escape);
@@ -80,8 +69,8 @@ void __wrap_vgPlain_exit(Int status)
 }
 
 PRINTF_CHECK(6, 7)
-void __wrap_vgPlain_assert_fail(Bool in_core, const HChar *condition, const HChar *source, Int line,
-                                const HChar *function, const HChar *format, ...)
+WRAPPER(void, vgPlain_assert_fail, Bool in_core, const HChar *condition, const HChar *source,
+        Int line, const HChar *function, const HChar *format, ...)
 {
     HChar message[512];
     va_list arguments;
@@ -94,7 +83,7 @@ void __wrap_vgPlain_assert_fail(Bool in_core, const HChar *condition, const HCha
     __real_vgPlain_assert_fail(in_core, condition, source, line, function, "%s", message);
 }
 
-void __wrap_vgModuleLocal_symerr(const DebugInfo *file, Bool serious, const HChar *message)
+WRAPPER(void, vgModuleLocal_symerr, const DebugInfo *file, Bool serious, const HChar *message)
 {
     complained |= serious;
     __real_vgModuleLocal_symerr(file, serious, message);
@@ -202,8 +191,7 @@ static ULong write_bare_units(Int fd, Section lines)
  * other units. */
 static void read_lines_alone(DebugInfo *file, LineSections sections)
 {
-    /* Code 1 is a compilation unit with no children and one attribute, its line program's offset.
-     */
+    /* Code 1: a compilation unit with no children, and only its line program's offset. */
     static const UChar table[] = {1, 0x11, 0, 0x10, 0x17, 0, 0, 0};
     Int fd = sr_Res(VG_(do_syscall)(__NR_memfd_create, (UWord) "units", 0, 0, 0, 0, 0, 0, 0));
     HChar path[32];
@@ -243,12 +231,9 @@ static void read_variables(void *argument)
     __real_vgModuleLocal_new_dwarf3_reader(reading->file, *(VariableSections *)reading->sections);
 }
 
-/* With a journal the host names addresses, so neither reader runs. */
-void __wrap_vgModuleLocal_read_debuginfo_dwarf3(DebugInfo *file, LineSections sections)
+WRAPPER(void, vgModuleLocal_read_debuginfo_dwarf3, DebugInfo *file, LineSections sections)
 {
     given_up = NULL;
-    if (options.journal >= 0)
-        return;
     if (!attempt(read_lines, &(Reading){file, &sections})) {
         given_up = file;
         warn_of_failure(file, "may lack its source lines and variables");
@@ -269,7 +254,7 @@ static bool is_infrastructure(const DebugInfo *file)
            VG_(strstr)(path, "/vgpreload_") || is_engine;
 }
 
-void __wrap_vgModuleLocal_new_dwarf3_reader(DebugInfo *file, VariableSections sections)
+WRAPPER(void, vgModuleLocal_new_dwarf3_reader, DebugInfo *file, VariableSections sections)
 {
     if (options.journal >= 0 || file == given_up || is_infrastructure(file))
         return;

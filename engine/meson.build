@@ -45,6 +45,7 @@ wrapped = [
   'vgPlain_find_executable',
   'vgPlain_make_coredump',
   'vgPlain_mkstemp',
+  'vgPlain_synth_sigill',
   'vgPlain_unlink',
   'vgPlain_write',
 ]

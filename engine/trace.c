@@ -12,9 +12,13 @@
 #include "trace_log.h"
 #include "trace_names.h"
 #include "trace_step.h"
+#include "trace_symbols.h"
 
 /* Every statement may gain a call, and VEX has a fixed room for each block's code. */
 #define INSTRUCTIONS_PER_BLOCK 20
+#define BYTES_SHOWN 8
+
+extern Bool VG_(clo_sigill_diag);
 
 TraceSettings trace;
 UWord trace_printing;
@@ -88,6 +92,8 @@ void trace_start(void)
 
     vex->guest_max_insns = MIN(vex->guest_max_insns, INSTRUCTIONS_PER_BLOCK);
     vex->iropt_unroll_thresh = 0;
+    /* explain_instruction says it more briefly. */
+    VG_(clo_sigill_diag) = VG_(clo_verbosity) > 1;
     trace_log_start();
     trace_names_start();
     if (tainted_only || trace.critical_only)
@@ -131,6 +137,41 @@ void trace_stop_printing(void)
 {
     if (options.journal < 0)
         print_on_request(false);
+}
+
+/* ud0, ud1 and ud2 are meant to fault. */
+static bool is_deliberate_trap(const UChar *code, UInt length)
+{
+    for (UInt i = 0; i + 1 < length; i++)
+        if (code[i] != 0x66 && code[i] != 0x67)
+            return code[i] == 0x0f &&
+                   (code[i + 1] == 0xff || code[i + 1] == 0xb9 || code[i + 1] == 0x0b);
+    return false;
+}
+
+static void explain_instruction(Addr address)
+{
+    const UChar *code = (const UChar *)address;
+    HChar bytes[3 * BYTES_SHOWN + 1] = "";
+    UInt length = 0;
+
+    for (; length < BYTES_SHOWN && VG_(am_is_valid_for_client)(address + length, 1, VKI_PROT_READ);
+         length++)
+        VG_(sprintf)(bytes + 3 * length, " %02x", code[length]);
+    if (!is_deliberate_trap(code, length))
+        VG_(umsg)
+        ("Valgrind cannot run the instruction that starts with%s at %s, so the program gets "
+         "SIGILL. "
+         "Rebuild it for AVX2 at most: -march=haswell in place of -march=native.\n",
+         bytes, location_of(address));
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+WRAPPER(void, vgPlain_synth_sigill, ThreadId thread, Addr address)
+{
+    if (options.journal < 0)
+        explain_instruction(address);
+    __real_vgPlain_synth_sigill(thread, address);
 }
 
 static bool moves_bits(IROp op)

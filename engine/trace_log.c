@@ -29,10 +29,7 @@ static bool coloured;
 static bool log_muted;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-Int __real_vgPlain_write(Int fd, const void *bytes, Int count);
-Int __wrap_vgPlain_write(Int fd, const void *bytes, Int count);
-
-__attribute__((used)) Int __wrap_vgPlain_write(Int fd, const void *bytes, Int count)
+WRAPPER(Int, vgPlain_write, Int fd, const void *bytes, Int count)
 {
     if (fd == VG_(log_output_sink).fd) {
         if (log_muted)

@@ -7,13 +7,15 @@ import subprocess
 
 import pytest
 
-from harness import only, require
+from harness import only, require, require_x86_engine
 from taint import line_of
 from taintgrind import TAINTGRIND, Trace, check_classic, check_names, run_taintgrind
 
 
 @pytest.fixture(params=[(), ("-m32",)], ids=["64", "32"])
 def traced(request, programs):
+    if request.param:
+        require_x86_engine()
     return programs("traced", "-O0", "-no-pie", *request.param)
 
 

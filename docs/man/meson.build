@@ -10,6 +10,8 @@ pages = [
   'libweir.3',
 ]
 
+pages += 'taintgrind.1'
+
 foreach page : pages
   custom_target(
     input: page + '.scd',

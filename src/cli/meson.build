@@ -2,6 +2,7 @@ fronts = {
   'weir': files('main.c'),
   'gravelbox': files('gravelbox.c', 'gravelbox_config.c', 'gravelbox_options.c'),
   'gravelbox_sign': files('gravelbox_sign.c'),
+  'taintgrind': files('taintgrind.c'),
 }
 
 cli_sources = files(

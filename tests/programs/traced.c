@@ -151,19 +151,19 @@ static void kinds(void)
     TNT_TAINT(&index, sizeof index);
     TNT_TAINT(&function, sizeof function);
     TNT_TAINT((char *)&vector + 15, 1);
-    sink = index & 8;                                      /* masks */
-    sink = index + 5;                                      /* adds */
-    sink = index >> 1;                                     /* shifts */
-    sink = window[index];                                  /* looks up */
-    window[index] = 9;                                     /* stores a constant */
-    window[index] = index;                                 /* stores through itself */
-    sink = index > 2 ? classify(1) : 0;                    /* branches */
-    function(NULL);                                        /* calls */
-    *(volatile Vector *)&vector = vector;                  /* moves a vector */
-    extended = index;                                      /* goes through the x87 */
-    sink = extended;                                       /* comes back */
-    __sync_bool_compare_and_swap(&counter, 0, index);      /* swaps */
-    __sync_bool_compare_and_swap(&counter, 0, index);      /* fails to swap */
+    sink = index & 8;                                 /* masks */
+    sink = index + 5;                                 /* adds */
+    sink = index >> 1;                                /* shifts */
+    sink = window[index];                             /* looks up */
+    window[index] = 9;                                /* stores a constant */
+    window[index] = index;                            /* stores through itself */
+    sink = index > 2 ? classify(1) : 0;               /* branches */
+    function(NULL);                                   /* calls */
+    *(volatile Vector *)&vector = vector;             /* moves a vector */
+    extended = index;                                 /* goes through the x87 */
+    sink = extended;                                  /* comes back */
+    __sync_bool_compare_and_swap(&counter, 0, index); /* swaps */
+    __sync_bool_compare_and_swap(&counter, 0, index); /* fails to swap */
     __asm__("cmp $1, %1; cmovne %2, %0" : "+r"(expected) : "r"(index), "r"(0) : "cc"); /* selects */
     __asm__ volatile("add $1, %0; jmp 1f; 1: adc $0, %0" : "+r"(index) : : "cc");      /* carries */
     sink = expected;
