@@ -122,6 +122,42 @@ static void warn_of_failure(const DebugInfo *file, const HChar *loss)
          "Run with -v for its reasons, or rebuild the file with -gdwarf-4");
 }
 
+static void read_lines(void *argument);
+static void read_variables(void *argument);
+
+WRAPPER(void, vgModuleLocal_read_debuginfo_dwarf3, DebugInfo *file, LineSections sections)
+{
+    given_up = NULL;
+    if (!attempt(read_lines, &(Reading){file, &sections})) {
+        given_up = file;
+        warn_of_failure(file, "may lack its source lines and variables");
+    } else if (given_up) {
+        warn(file, "the DWARF 5", "lacks its local variables",
+             "Rebuild the file with -gdwarf-4, or weir with Valgrind 3.20 or later");
+    }
+}
+
+/* The variables of the C library alone would take seconds to read. */
+static bool is_infrastructure(const DebugInfo *file)
+{
+    const HChar *path = VG_(DebugInfo_get_filename)(file);
+    bool is_engine = (Addr)is_infrastructure - VG_(DebugInfo_get_text_avma)(file) <
+                     VG_(DebugInfo_get_text_size)(file);
+
+    return VG_STREQN(4, path, "/lib") || VG_STREQN(8, path, "/usr/lib") ||
+           VG_(strstr)(path, "/vgpreload_") || is_engine;
+}
+
+WRAPPER(void, vgModuleLocal_new_dwarf3_reader, DebugInfo *file, VariableSections sections)
+{
+    if (options.journal >= 0 || file == given_up || is_infrastructure(file))
+        return;
+    has_variables = true;
+    if (!attempt(read_variables, &(Reading){file, &sections}))
+        warn_of_failure(file, "may lack its local variables");
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static ULong take_number(const UChar **next, const UChar *end)
 {
     ULong number = 0;
@@ -230,39 +266,6 @@ static void read_variables(void *argument)
 
     __real_vgModuleLocal_new_dwarf3_reader(reading->file, *(VariableSections *)reading->sections);
 }
-
-WRAPPER(void, vgModuleLocal_read_debuginfo_dwarf3, DebugInfo *file, LineSections sections)
-{
-    given_up = NULL;
-    if (!attempt(read_lines, &(Reading){file, &sections})) {
-        given_up = file;
-        warn_of_failure(file, "may lack its source lines and variables");
-    } else if (given_up) {
-        warn(file, "the DWARF 5", "lacks its local variables",
-             "Rebuild the file with -gdwarf-4, or weir with Valgrind 3.20 or later");
-    }
-}
-
-/* The variables of the C library alone would take seconds to read. */
-static bool is_infrastructure(const DebugInfo *file)
-{
-    const HChar *path = VG_(DebugInfo_get_filename)(file);
-    bool is_engine = (Addr)is_infrastructure - VG_(DebugInfo_get_text_avma)(file) <
-                     VG_(DebugInfo_get_text_size)(file);
-
-    return VG_STREQN(4, path, "/lib") || VG_STREQN(8, path, "/usr/lib") ||
-           VG_(strstr)(path, "/vgpreload_") || is_engine;
-}
-
-WRAPPER(void, vgModuleLocal_new_dwarf3_reader, DebugInfo *file, VariableSections sections)
-{
-    if (options.journal >= 0 || file == given_up || is_infrastructure(file))
-        return;
-    has_variables = true;
-    if (!attempt(read_variables, &(Reading){file, &sections}))
-        warn_of_failure(file, "may lack its local variables");
-}
-// NOLINTEND(bugprone-reserved-identifier)
 
 void debuginfo_prepare(void)
 {
