@@ -160,10 +160,10 @@ static void explain_instruction(Addr address)
         VG_(sprintf)(bytes + 3 * length, " %02x", code[length]);
     if (!is_deliberate_trap(code, length))
         VG_(umsg)
-        ("Valgrind cannot run the instruction that starts with%s at %s, so the program gets "
-         "SIGILL. "
-         "Rebuild it for AVX2 at most: -march=haswell in place of -march=native.\n",
-         bytes, location_of(address));
+    ("Valgrind cannot run the instruction that starts with%s at %s, so the program gets "
+     "SIGILL. "
+     "Rebuild it for AVX2 at most: -march=haswell in place of -march=native.\n",
+     bytes, location_of(address));
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier)

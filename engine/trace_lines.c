@@ -14,7 +14,7 @@ typedef struct {
     const Event *event;
     const Step *step;
     Name result; /* a temporary; for a put, a register */
-    Name registers[VALUE_SIZE];
+    const Name *registers;
     UInt register_count;
     const HChar *variable;
     ULong variable_version;
@@ -350,8 +350,8 @@ static void name_variable(Line *line)
         return;
     line->variable = variable_at(event->address);
     if (trace.modern)
-        line->variable_version = 0;
-    else if (stores)
+        return;
+    if (stores)
         line->variable_version = define_variable(line->variable, event->address);
     else
         line->variable_version = use_variable(line->variable, event->address);
@@ -360,16 +360,15 @@ static void name_variable(Line *line)
 void trace_print(const Event *event)
 {
     const Step *step = event->step;
-    Line line;
+    static Name registers[VALUE_SIZE];
+    Line line = {.event = event, .step = step, .registers = registers};
 
-    line.event = event;
-    line.step = step;
     if (step->result != IRTemp_INVALID)
         line.result = define_temporary(step->result, event->tainted);
     if (step->kind == STEP_PUT)
         line.result = define_register(event);
     else if (step->kind == STEP_GET)
-        line.register_count = use_register(event, line.registers);
+        line.register_count = use_register(event, registers);
     else if (step->kind == STEP_LOAD || step->kind == STEP_STORE)
         name_variable(&line);
 

@@ -34,7 +34,7 @@ class Line:
 
 
 class Trace(list):
-    """The lines of a log. Anything but the trace and Valgrind's prefixed messages is in `others`."""
+    """The lines of a log. All but the trace and Valgrind's prefixed messages is in `others`."""
 
     def __init__(self, log, result=None):
         self.result, self.others = result, []

@@ -94,7 +94,8 @@ def test_without_a_filter_they_are_printed_from_the_start(weir, programs):
 
 def test_critical_statements_are_the_tainted_loads_stores_and_jumps(weir, traced):
     def lines(*flags):
-        return [(line.address, line.shape) for line in run_taintgrind(weir, *flags, traced, "kinds")]
+        trace = run_taintgrind(weir, *flags, traced, "kinds")
+        return [(line.address, line.shape) for line in trace]
 
     critical = lines("--critical-ins-only=yes", "--tainted-ins-only=no")
     assert critical == [line for line in lines() if re.match("t = LOAD|STORE|IF|JMP", line[1])]

@@ -98,7 +98,8 @@ CLASSIC_LINES = {
     "adds": r"t = Add32 t 0x5 \| 0x8 \| 0xffffffff \| t <- t",
     "looks up": r"t = LOAD I8 t \| 0x0 \| 0x0 \| t <\*- t",
     "stores a constant": r"STORE t = 0x9 \| 0x9 \| 0x0 \| window\[3\]_1 <-\*- t",
-    "stores through itself": r"STORE t = t \| 0x3 \| 0xff \| window\[3\]_2 <- t; window\[3\]_2 <\*- t",
+    "stores through itself":
+        r"STORE t = t \| 0x3 \| 0xff \| window\[3\]_2 <- t; window\[3\]_2 <\*- t",
     "branches": r"IF t GOTO 0x\w+ \| 0x[01] \| 0x1 \| t",
     "calls": r"JMP t \| 0x\w+ \| 0xf+ \| t",
     "moves a vector": r"t = LOAD V128 t \| 0xee0{24}030201 \| 0xff0{30} \| t <- vector.*",

@@ -145,7 +145,7 @@ static void kinds(void)
 {
     unsigned index = 3, expected = 3, counter = 0;
     void *(*function)(void *) = returns_at_once;
-    Vector vector = {1, 2, 3, [15] = 0xee};
+    Vector vector = {1, 2, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xee};
     volatile long double extended;
 
     TNT_TAINT(&index, sizeof index);
