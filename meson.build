@@ -133,6 +133,11 @@ install_data(
   install_dir: datadir / 'weir',
 )
 install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
+install_data(
+  'data/gravelbox.bash',
+  rename: 'gravelbox',
+  install_dir: datadir / 'bash-completion/completions',
+)
 install_data('LICENSE', 'data/libsodium.LICENSE', install_dir: datadir / 'doc/weir')
 
 subdir('examples/targets')

@@ -20,10 +20,16 @@ pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.ordinary_user]
 LIBDIR = "lib/x86_64-linux-gnu"
 CONTENTS = {
     "bin/weir",
+    "bin/gravelbox",
+    "bin/gravelbox_sign",
     "include/weir/weir.h",
     *(f"{LIBDIR}/{name}" for name in (
         "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc")),
     "share/bash-completion/completions/weir",
+    "share/bash-completion/completions/gravelbox",
+    *(f"share/weir/{name}" for name in (
+        "gravelbox_config.json", "gravelbox_config.sig", "syscalldef.json")),
+    *(f"share/man/man1/{name}.1" for name in ("gravelbox", "gravelbox_sign")),
     "share/weir/policy.schema.json",
     "share/weir/report.schema.json",
     *(f"share/man/man1/{name}.1" for name in (
@@ -111,10 +117,16 @@ def test_weir_works_even_through_a_link(weir, prefix):
     check_watches(weir, weir.scratch / "link")
 
 
+def test_gravelbox_runs_with_the_installed_example(weir, prefix):
+    result = weir.bare(prefix / "bin/gravelbox", "-c", prefix / "share/weir/gravelbox_config.json",
+                       "--key-fd", 0, "echo", "hello", input="key\n")
+    assert (result.status, result.stdout, result.stderr) == (0, "hello\n", "")
+
+
 def test_package_is_roots_and_depends_on_what_it_links(builder, package):
     depends = output_of(builder, "dpkg-deb", "--field", package, "Depends")
     assert {entry.split()[0] for entry in depends.split(",")} == {
-        "libc6", "libglib2.0-0", "libjson-c5"}
+        "libassuan0", "libc6", "libglib2.0-0", "libjson-c5"}
     listing = output_of(builder, "dpkg-deb", "--contents", package)
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "./usr/share/doc/weir/copyright" in listing
@@ -194,13 +206,13 @@ def complete(weir, installed):
     if not BASH_COMPLETION.exists():
         pytest.skip("bash-completion is not installed")
 
-    def offers(*words):
+    def offers(*words, program="weir"):
         script = f"""source {BASH_COMPLETION}
-            source {installed}/share/bash-completion/completions/weir
+            source {installed}/share/bash-completion/completions/{program}
             COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE="$*"
             COMP_POINT=${{#COMP_LINE}}
-            _weir; echo "${{COMPREPLY[@]}}" """
-        return set(output_of(weir, "bash", "-c", script, "bash", "weir", *words).split())
+            _{program}; echo "${{COMPREPLY[@]}}" """
+        return set(output_of(weir, "bash", "-c", script, "bash", program, *words).split())
     return offers
 
 
@@ -220,6 +232,16 @@ def test_completion_goes_on_to_the_watched_command(complete, workspace):
     assert "touch" in complete("policy", "learn", "-o", "p.json", "touc")
     assert complete("run", "--policy", "ru") == complete("policy", "check", "ru") == {"run.json"}
     assert "--no-children" not in complete("watch", "touch", "--no-c")
+
+
+def test_gravelbox_has_a_manual_and_completion_for_its_flags(weir, installed, complete):
+    usage = weir.bare(installed / "bin/gravelbox", "--help").stderr
+    flags = set(re.findall(r"(?:^  |, )(--?\w[\w-]*)", usage, re.MULTILINE))
+    page = manual(installed, "gravelbox")
+    options = only(re.findall(r"\.SH OPTIONS\n(.*?)\.SH", page, re.DOTALL))
+    assert set(re.findall(r"\\fB(--?\w[\w-]*)\\fR", options)) == flags
+    assert complete("--", program="gravelbox") == {flag for flag in flags if flag[1] == "-"}
+    assert "touch" in complete("-n", "-c", "a.json", "touc", program="gravelbox")
 
 
 @pytest.fixture(scope="module")
@@ -251,6 +273,14 @@ def test_dev_run_is_transparent(weir, cloned):
 def test_build_is_usable_by_others_whatever_the_umask(cloned):
     for name in ".", "weir", "weir-supervisor":
         assert (cloned / "build" / name).stat().st_mode & 0o005 == 0o005
+
+
+def test_dev_builds_the_example_targets_and_the_manuals(weir, builder, cloned):
+    targets = Path(output_of(builder, cloned / "dev", "targets").rstrip("\n"))
+    assert output_of(weir, targets / "show-file", cloned / "LICENSE") == (
+        cloned / "LICENSE").read_text()
+    manuals = Path(output_of(builder, cloned / "dev", "docs").rstrip("\n"))
+    assert "GravelBox" in (manuals / "gravelbox.1").read_text()
 
 
 def test_broken_build_is_told_on_stderr(weir, cloned):

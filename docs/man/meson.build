@@ -1,6 +1,7 @@
 scdoc = find_program('scdoc', required: get_option('man_pages'), disabler: true)
 
 pages = ['weir.1', 'weir-watch.1', 'weir-run.1', 'weir-policy.1', 'weir-report.1', 'libweir.3']
+pages += ['gravelbox.1', 'gravelbox_sign.1']
 
 foreach page : pages
   custom_target(

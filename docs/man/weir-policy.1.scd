@@ -12,7 +12,7 @@ weir-policy - learn, check, explain or sign a policy
 
 *weir policy explain* [_OPTION_...] [_POLICY.json_] _PATH_|_HOST:PORT_...
 
-*weir policy sign*|*verify* [_OPTION_...] _FILE_...
+*weir policy sign*|*verify* [_OPTION_...] _FILE_ [_SIGNATURE_]
 
 *weir policy hash-password* [_OPTION_...]
 
@@ -34,7 +34,8 @@ weir-policy - learn, check, explain or sign a policy
 	that ends in _.json_ is the policy file.
 
 *sign*, *verify*
-	Write or check _FILE_.sig, the HMAC-SHA-512 of the file's exact bytes.
+	Write or check _SIGNATURE_, by default _FILE_.sig: the HMAC-SHA-512 of the file's
+	exact bytes.
 
 *hash-password*
 	Take the signing key and a password, and print the value for *password*.
@@ -117,8 +118,9 @@ its hash, and *string_length* is how many bytes of a string a line shows.
 # EXIT STATUS
 
 *learn* exits as *weir-run*(1) does. *check* exits with 1 if a file is invalid or
-unreadable, and *verify* if a signature is bad. *explain* exits with 0 whatever the verdicts. Wrong usage gives 125.
+unreadable, and *verify* if a signature is bad. *explain* exits with 0 whatever the
+verdicts. Wrong usage gives 125.
 
 # SEE ALSO
 
-*weir*(1), *weir-run*(1), *libweir*(3)
+*weir*(1), *weir-run*(1), *gravelbox*(1), *libweir*(3)

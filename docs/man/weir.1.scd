@@ -10,7 +10,7 @@ weir - run a program, see what it touches, and stop what it should not
 
 *weir run* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
 
-*weir policy* learn|check|explain ...
+*weir policy* learn|check|explain|sign|verify|hash-password ...
 
 *weir report* _RUN.json_ [_OPTION_...]
 
@@ -19,7 +19,7 @@ weir - run a program, see what it touches, and stop what it should not
 weir runs a command unchanged and without root. It reports the files that the
 command and its descendants read, wrote, looked for and listed, the processes
 that they started, and the addresses that they connected to. It can also confine
-them to a policy.
+them to a policy, and ask the user about the rest.
 
 # COMMANDS
 
@@ -30,7 +30,7 @@ them to a policy.
 	Confine a command, and say why something was refused. See *weir-run*(1).
 
 *policy*
-	Learn, check or explain a policy. See *weir-policy*(1).
+	Learn, check, explain or sign a policy. See *weir-policy*(1).
 
 *report*
 	Show a saved report, or convert it to another form. See *weir-report*(1).
@@ -80,4 +80,4 @@ _PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
 # SEE ALSO
 
 *weir-watch*(1), *weir-run*(1), *weir-policy*(1), *weir-report*(1), *libweir*(3),
-*strace*(1)
+*gravelbox*(1), *strace*(1)
