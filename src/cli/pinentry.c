@@ -42,6 +42,7 @@ struct Pinentry {
     gint64 deadline;
     bool uses_terminal;
     bool has_third_button;
+    bool has_left; /* nothing more can be read */
     bool failed;
 };
 
@@ -93,7 +94,9 @@ static int time_left_ms(const Pinentry *self)
 static bool await(const Pinentry *self, int descriptor, short event)
 {
     struct pollfd sources[] = {{descriptor, event, 0}, {self->process, POLLIN, 0}};
-    int ready = TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), time_left_ms(self)));
+    int left_ms = time_left_ms(self);
+    /* One that never stops talking is always ready. */
+    int ready = left_ms ? TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), left_ms)) : 0;
 
     errno = ready == 0 ? ETIMEDOUT : EPIPE;
     return ready > 0 && sources[0].revents;
@@ -103,9 +106,12 @@ static bool await(const Pinentry *self, int descriptor, short event)
 static ssize_t read_hook(assuan_context_t context, assuan_fd_t unused G_GNUC_UNUSED, void *buffer,
                          size_t size)
 {
-    const Pinentry *self = assuan.get_pointer(context);
+    Pinentry *self = assuan.get_pointer(context);
+    ssize_t count =
+        await(self, self->replies, POLLIN) ? read(self->replies, buffer, MIN(size, 1)) : -1;
 
-    return await(self, self->replies, POLLIN) ? read(self->replies, buffer, MIN(size, 1)) : -1;
+    self->has_left = count <= 0;
+    return count;
 }
 
 static ssize_t write_hook(assuan_context_t context, assuan_fd_t unused G_GNUC_UNUSED,
@@ -144,8 +150,7 @@ static bool fail_to_talk(Pinentry *self, WeirError **error)
         return fail(self, error, how, NULL);
     }
     return fail(self, error,
-                has_ended(self, FAREWELL_MS) ? "ended without an answer"
-                                             : "does not follow the Assuan protocol",
+                self->has_left ? "ended without an answer" : "does not follow the Assuan protocol",
                 NULL);
 }
 
@@ -380,12 +385,9 @@ void pinentry_close(Pinentry *self)
 
     if (!self)
         return;
-    if (self->context && !self->failed) {
-        start_clock(self, FAREWELL_MS / 1000.0);
-        assuan.write_line(self->context, "BYE");
-    }
+    start_clock(self, FAREWELL_MS / 1000.0);
     if (self->context)
-        assuan.release(self->context);
+        assuan.release(self->context); /* which says BYE */
     close_fd(&self->commands[1]);
     if (self->process >= 0) {
         if (!has_ended(self, FAREWELL_MS))
