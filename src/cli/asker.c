@@ -2,6 +2,7 @@
  * with the first question and so has the main thread's signals blocked. */
 #include "cli/asker.h"
 
+#include <string.h>
 #include <sys/eventfd.h>
 
 #include "cli/always.h"
@@ -242,6 +243,17 @@ static void take_event(const WeirEvent *event, void *data)
     else if (id == self->active)
         self->hold = event->kind == WEIR_EVENT_HELD ? HOLD_GRANTED : HOLD_REFUSED;
     wake(self);
+}
+
+char *asker_pin_program(const char *name, WeirPolicy *policy)
+{
+    char *path =
+        strchr(name, '/') ? g_canonicalize_filename(name, NULL) : g_find_program_in_path(name);
+
+    if (!path)
+        path = g_build_filename("/usr/bin", name, NULL);
+    weir_policy_protect(policy, path);
+    return path;
 }
 
 Asker *asker_new(const Asking *asking, WeirSpec *spec)

@@ -14,6 +14,10 @@ typedef struct {
     GBytes *policy_bytes;      /* what that file held when it was loaded */
 } Asking;
 
+/* A pinentry runs outside the sandbox, so it is found before the command starts and then protected.
+ * One that is missing must stay missing, or be no name that PATH is searched for. */
+char *asker_pin_program(const char *name, WeirPolicy *policy);
+
 typedef struct Asker Asker;
 
 /* Takes the spec's questions. A handler that the spec has already still gets every event. */

@@ -2,14 +2,17 @@
 
 /* What is left of a description for the words around the question. */
 enum { OWN_WORDS_BYTES = 80, QUESTION_BYTES = PINENTRY_MOST_BYTES - OWN_WORDS_BYTES };
+enum { PROGRAM_BYTES = 100 };
 
 /* Each of these gives its last reply. On a terminal, a button's key is its first letter. */
 
-static PinentryReply choose_as_gravelbox(Pinentry *pinentry, WeirQuestion *question,
-                                         WeirError **error)
+static PinentryReply choose_as_gravelbox(Pinentry *pinentry, Inquiry *inquiry, WeirError **error)
 {
-    g_autofree char *line = wording_of_call(question->target, QUESTION_BYTES);
-    g_autofree char *text = g_strconcat("Allow the following system call?\n\n", line, NULL);
+    WeirQuestion *question = &inquiry->question;
+    g_autofree char *program = wording_of_path(inquiry->program, PROGRAM_BYTES);
+    g_autofree char *line = wording_of_call(question->target, QUESTION_BYTES - PROGRAM_BYTES);
+    g_autofree char *text = g_strdup_printf("May %s (pid %d) make this system call?\n\n%s", program,
+                                            inquiry->pid, line);
     PinentryReply reply = pinentry_confirm(pinentry, text, "Allow", NULL, "Deny", error);
 
     if (reply == PINENTRY_OK)
@@ -74,7 +77,7 @@ bool dialogue_by_pinentry(const Asking *asking, Pinentry *pinentry, Inquiry *inq
     WeirQuestion *question = &inquiry->question;
 
     question->answer = WEIR_ANSWER_DENY_ONCE;
-    PinentryReply reply = asking->as_gravelbox ? choose_as_gravelbox(pinentry, question, error)
+    PinentryReply reply = asking->as_gravelbox ? choose_as_gravelbox(pinentry, inquiry, error)
                                                : choose(pinentry, inquiry, error);
     if (reply == PINENTRY_FAILED || !answer_allows(question->answer) || !asking->password_hash)
         return reply != PINENTRY_FAILED;

@@ -32,6 +32,14 @@ static bool is_trusted_file(const GravelboxConfig *config, const char *path)
     return false;
 }
 
+static bool would_empty_input(const GravelboxOptions *options, int stream)
+{
+    const char *input = options->paths[STDIN_FILENO];
+
+    return input && !options->appends[stream] && g_file_test(input, G_FILE_TEST_IS_REGULAR) &&
+           is_same_file(input, options->paths[stream]);
+}
+
 static int open_stream(const GravelboxOptions *options, int stream, const int *earlier)
 {
     const char *path = options->paths[stream];
@@ -60,6 +68,8 @@ static bool redirect(const GravelboxOptions *options, const GravelboxConfig *con
             continue;
         if (stream != STDIN_FILENO && is_trusted_file(config, path))
             error_set(&error, WEIR_STEP_WRITE, path, EACCES, "this is part of the configuration");
+        else if (stream != STDIN_FILENO && would_empty_input(options, stream))
+            error_set(&error, WEIR_STEP_WRITE, path, EINVAL, "this is also the file of --stdin");
         else if ((streams[stream] = open_stream(options, stream, streams)) < 0)
             error_set(&error, WEIR_STEP_SET_UP, path, errno, "cannot open");
         if (error) {
@@ -71,8 +81,8 @@ static bool redirect(const GravelboxOptions *options, const GravelboxConfig *con
     return true;
 }
 
-/* What decides the next question, or the next run, is not the target's to change. */
-static void protect(const GravelboxConfig *config, const char *pinentry)
+/* What decides the next run is not the target's to change. */
+static void protect(const GravelboxConfig *config)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 
@@ -81,8 +91,6 @@ static void protect(const GravelboxConfig *config, const char *pinentry)
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS))
             weir_policy_protect(config->policy, path);
     }
-    if (pinentry)
-        weir_policy_protect(config->policy, pinentry);
     if (self)
         weir_policy_protect(config->policy, self);
 }
@@ -97,10 +105,9 @@ static void mention_lost_privilege(const WeirEvent *event, void *unused G_GNUC_U
 static int run(const GravelboxOptions *options, const GravelboxConfig *config, const Secret *key)
 {
     const char *pinentry = options->pinentry ? options->pinentry : config->pinentry;
-    /* Found now, so that the target cannot put another earlier in PATH. */
-    g_autofree char *found = pinentry ? g_find_program_in_path(pinentry) : NULL;
+    g_autofree char *found = pinentry ? asker_pin_program(pinentry, config->policy) : NULL;
     const Asking asking = {
-        .pinentry = found ? found : pinentry,
+        .pinentry = found,
         .as_gravelbox = true,
         .password_hash = key ? config->password_hash : NULL,
         .key = key,
@@ -109,9 +116,10 @@ static int run(const GravelboxOptions *options, const GravelboxConfig *config, c
 
     if (!redirect(options, config, spec))
         return EXIT_FAILURE;
-    protect(config, found);
+    protect(config);
     weir_spec_set_policy(spec, config->policy, WEIR_MODE_QUIET);
     weir_spec_set_grace(spec, LONGEST_GRACE_SECONDS);
+    spec->traps_execs = true;
     weir_spec_on_event(spec, mention_lost_privilege, NULL);
 
     g_autoptr(WeirError) error = NULL;

@@ -50,7 +50,7 @@ static const JsonNode *member(const JsonNode *object, const char *key)
 {
     for (guint i = object->items->len; i-- > 0;) {
         const JsonNode *value = object->items->pdata[i];
-        if (g_str_equal(json_tree_text(value->key), key))
+        if (reader_is_word(value->key, key))
             return value->type == json_type_null ? NULL : value;
     }
     return NULL;
@@ -128,7 +128,7 @@ static void mention_typos(const Reader *reader, const JsonNode *root)
         const char *meant = nearest_word(json_tree_text(key), config_keys, &is_close);
         g_autofree char *shown = weir_printable(json_tree_text(key));
 
-        if (is_close && !g_str_equal(meant, json_tree_text(key)))
+        if (is_close && !reader_is_word(key, meant))
             cli_say("%s:%zu: ignoring the key \"%s\"; did you mean \"%s\"?", reader->name,
                     key->line, shown, meant);
     }
@@ -136,16 +136,7 @@ static void mention_typos(const Reader *reader, const JsonNode *root)
 
 static bool take_errno(Reader *reader, const JsonNode *value, int *number)
 {
-    if (!value)
-        return true;
-    for (*number = 1; *number <= LARGEST_ERRNO; ++*number) {
-        if (value->type == json_type_int
-                ? json_object_get_int64(value->scalar) == *number
-                : g_strcmp0(json_tree_text(value), strerrorname_np(*number)) == 0)
-            return true;
-    }
-    return reader_fail(reader, value, "expected an errno: a name such as \"EACCES\", or 1 to %d",
-                       LARGEST_ERRNO);
+    return !value || reader_take_errno(reader, value, number);
 }
 
 static int take_action(Reader *reader, const JsonNode *object, const char *key)

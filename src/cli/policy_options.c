@@ -256,25 +256,12 @@ WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
     return g_steal_pointer(&policy);
 }
 
-/* It is found before the command starts and then protected, since it runs outside the sandbox. One
- * that is missing must stay missing, or be no name that PATH is searched for. */
-static char *pin_program(const char *name, WeirPolicy *policy)
-{
-    char *path =
-        strchr(name, '/') ? g_canonicalize_filename(name, NULL) : g_find_program_in_path(name);
-
-    if (!path)
-        path = g_build_filename("/usr/bin", name, NULL);
-    weir_policy_protect(policy, path);
-    return path;
-}
-
 bool policy_options_asking(PolicyOptions *options, WeirPolicy *policy, Asking *asking)
 {
     const char *pinentry = options->pinentry ? options->pinentry : policy->given.pinentry;
 
     if (pinentry)
-        options->found_pinentry = pin_program(pinentry, policy);
+        options->found_pinentry = asker_pin_program(pinentry, policy);
     if (policy->given.password && !options->trust.key && !trust_get_key(&options->trust))
         return false;
     *asking = (Asking){

@@ -32,8 +32,12 @@ static void free_definition(void *data)
 
 static char letter_of(const char *type)
 {
+    /* C programmers also write "char *". */
+    g_auto(GStrv) words = g_strsplit(type ? type : "", " ", -1);
+    g_autofree char *joined = g_strjoinv("", words);
+
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (g_strcmp0(types[i].name, type) == 0)
+        if (g_ascii_strcasecmp(types[i].name, joined) == 0)
             return types[i].letter;
     }
     return '\0';
@@ -41,9 +45,14 @@ static char letter_of(const char *type)
 
 static json_object *member(json_object *entry, const char *key, json_type type)
 {
-    json_object *value = json_object_object_get(entry, key);
+    json_object_iter each;
 
-    return json_object_is_type(value, type) ? value : NULL;
+    json_object_object_foreachC(entry, each)
+    {
+        if (g_ascii_strcasecmp(each.key, key) == 0 && json_object_is_type(each.val, type))
+            return each.val;
+    }
+    return NULL;
 }
 
 /* These return what is wrong, or NULL. */

@@ -51,14 +51,16 @@ static int find_errno(const char *text)
     return 0;
 }
 
+bool reader_take_errno(Reader *reader, const JsonNode *value, int *number)
+{
+    *number = find_errno(json_tree_text(value));
+    return *number || reader_fail(reader, value, "expected an errno such as \"EACCES\", or 1 to %d",
+                                  LARGEST_ERRNO);
+}
+
 static bool read_errno(Reader *reader, const JsonNode *value)
 {
-    Verdict *verdict = reader->section;
-
-    verdict->number = find_errno(json_tree_text(value));
-    return verdict->number ||
-           reader_fail(reader, value, "expected an errno such as \"EACCES\", or 1 to %d",
-                       LARGEST_ERRNO);
+    return reader_take_errno(reader, value, &((Verdict *)reader->section)->number);
 }
 
 static bool read_pattern(Reader *reader, const JsonNode *value)

@@ -30,6 +30,7 @@ bool reader_expect_hex(Reader *reader, const JsonNode *value, size_t digits);
 bool reader_take_object(Reader *reader, const JsonNode *object, const Key *keys);
 bool reader_take_member(Reader *reader, const JsonNode *value, const Key *key);
 bool reader_take_flag(Reader *reader, const JsonNode *value, gboolean *flag);
+bool reader_take_errno(Reader *reader, const JsonNode *value, int *number);
 char *reader_take_expanded(Reader *reader, const JsonNode *value, const char *what);
 /* Its index in words. */
 int reader_find_word(Reader *reader, const JsonNode *node, const char *what,

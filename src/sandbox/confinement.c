@@ -78,6 +78,7 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
         .judges = spec->policy != NULL,
         .enforces = spec->policy && spec->mode != WEIR_MODE_AUDIT,
         .quiet = spec->policy && spec->mode == WEIR_MODE_QUIET,
+        .traps_execs = spec->traps_execs,
         .network = {.hosts = -1},
     };
     if (!spec->policy)

@@ -11,6 +11,7 @@ typedef struct {
     bool judges;    /* there is a policy */
     bool enforces;  /* and this is no audit */
     bool quiet;
+    bool traps_execs;
     Network network;
     Rulebook *rulebook; /* NULL unless call rules could refuse something */
 

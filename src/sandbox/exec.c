@@ -65,15 +65,23 @@ static uint64_t effective_id(const GString *status, const char *key)
     return g_ascii_strtoull(rest, NULL, 10);
 }
 
-static bool would_gain_privilege(pid_t tid, int fd, const struct stat *file)
+static bool has_file_capabilities(int fd)
+{
+    return fgetxattr(fd, "security.capability", NULL, 0) > 0;
+}
+
+static bool would_gain_privilege(const Call *call, int fd, const struct stat *file)
 {
     bool sets_user = file->st_mode & S_ISUID;
     bool sets_group = file->st_mode & S_ISGID && file->st_mode & S_IXGRP;
-    bool has_capabilities = fgetxattr(fd, "security.capability", NULL, 0) > 0;
+    bool has_capabilities = has_file_capabilities(fd);
     if (!sets_user && !sets_group && !has_capabilities)
         return false;
+    /* Root has given up its capabilities, and bare this would bring them all. */
+    if (call->confinement->privileged && sets_user)
+        return true;
 
-    g_autoptr(GString) status = procfs_read(tid, "status");
+    g_autoptr(GString) status = procfs_read(call->view.tid, "status");
     uint64_t user = effective_id(status, "Uid");
     if (sets_user && file->st_uid != user)
         return true;
@@ -120,7 +128,11 @@ static void touch_program(Call *call, const Resolved *file, int depth)
     g_autofree char *loader = g_str_has_prefix(head.text, ELFMAG) ? elf_loader(fd, &head) : NULL;
     if (resolve_helper(call, loader, &helper))
         touch_object(call, &helper, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
-    next->privileged = would_gain_privilege(call->view.tid, fd, &file->status);
+    /* With its bounding set emptied, the exec itself may fail, and would leave no trace. */
+    if (call->confinement->privileged && has_file_capabilities(fd))
+        record_withheld_capabilities(call->recorder, file->path->str);
+    else
+        next->privileged = would_gain_privilege(call, fd, &file->status);
 }
 
 void exec_touch(Call *call, const char *spelling, const Resolved *file)

@@ -67,6 +67,17 @@ void record_gap(const Recorder *recorder, const Process *process, const char *re
     outbox_incomplete(recorder->outbox, sentence->str);
 }
 
+void record_withheld_capabilities(const Recorder *recorder, const char *program)
+{
+    LOCK_FOR_THIS_BLOCK;
+    g_autoptr(GString) sentence = g_string_new(NULL);
+
+    printable_append(sentence, program);
+    g_string_append(sentence, " has file capabilities, which weir does not pass on, even to root. "
+                              "Without them it may not start, or not do what it usually does.");
+    outbox_incomplete(recorder->outbox, sentence->str);
+}
+
 void record_hidden(const Recorder *recorder, const Process *process)
 {
     record_gap(recorder, process,

@@ -24,4 +24,5 @@ void record_gap(const Recorder *recorder, const Process *process, const char *re
     G_GNUC_PRINTF(3, 4);
 
 /* The gap left by a process whose memory or /proc entries are closed to weir. */
+void record_withheld_capabilities(const Recorder *recorder, const char *program);
 void record_hidden(const Recorder *recorder, const Process *process);

@@ -7,7 +7,7 @@
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbittmvuay)"
+#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbbittmvuay)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -204,11 +204,11 @@ GVariant *spec_encode(const WeirSpec *spec, const char *temporary)
     uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
 
     return g_variant_ref_sink(g_variant_new(
-        "(^aay^aay^ay@aay@a(ayayb)ddbbbbittmvu^ay)", spec->argv, environment, spec->directory,
+        "(^aay^aay^ay@aay@a(ayayb)ddbbbbbittmvu^ay)", spec->argv, environment, spec->directory,
         excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
-        spec->inherit_descriptors, spec->report_children, spec->job_control, spec->asking, getpid(),
-        blocked, dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL,
-        spec->mode, temporary ? temporary : ""));
+        spec->inherit_descriptors, spec->report_children, spec->job_control, spec->asking,
+        spec->traps_execs, getpid(), blocked, dispositions_ignored(),
+        spec->policy ? policy_encode(spec->policy) : NULL, spec->mode, temporary ? temporary : ""));
 }
 
 WeirSpec *spec_decode(GBytes *bytes)
@@ -221,11 +221,11 @@ WeirSpec *spec_decode(GBytes *bytes)
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbittmvu^ay)", &spec->argv,
+    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbbittmvu^ay)", &spec->argv,
                   &spec->environment, &text, &excluded, &spared, &spec->timeout, &spec->grace,
                   &spec->inherit_descriptors, &spec->report_children, &spec->job_control,
-                  &spec->asking, &spec->host, &spec->blocked_signals, &spec->ignored_signals,
-                  &policy, &spec->mode, &spec->temporary);
+                  &spec->asking, &spec->traps_execs, &spec->host, &spec->blocked_signals,
+                  &spec->ignored_signals, &policy, &spec->mode, &spec->temporary);
     spec->policy = policy ? policy_decode(policy) : NULL;
     weir_spec_set_directory(spec, text);
     while (g_variant_iter_next(excluded, "^&ay", &text))

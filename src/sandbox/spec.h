@@ -24,7 +24,8 @@ struct WeirSpec {
     gboolean report_children;
     gboolean job_control;
     gboolean asking;
-    WeirPolicy *policy; /* NULL to watch */
+    gboolean traps_execs; /* even in a quiet run, to tell of privilege that is not passed on */
+    WeirPolicy *policy;   /* NULL to watch */
     WeirMode mode;
 
     /* These stay in the caller. */

@@ -65,7 +65,7 @@ static bool quiet_needs(const Confinement *confinement, const CallInfo *info)
     case ACTION_EXIT:
         return false;
     case ACTION_EXECUTE:
-        return confinement->hides || floor->wider_execs;
+        return confinement->hides || floor->wider_execs || confinement->traps_execs;
     case ACTION_MAKE:
     case ACTION_REMOVE:
     case ACTION_RENAME:
