@@ -9,7 +9,7 @@ from harness import python_command, wait_until
 
 pytestmark = pytest.mark.usefixtures("private")
 ALWAYS = "other", "other"
-ENTRY = '{"path": "private/one", "allow": ["read"], "only_this_path": true}'
+ENTRY = '{"path": "private/one", "allow": ["read", "list"], "only_this_path": true}'
 CAT = "--policy", "p.json", "--ask", "private", "cat", "private/one"
 
 

@@ -102,7 +102,7 @@ def test_questions_survive_conversion(weir, private):
     report = Scripted(weir, "other", "ok", "other").run(*THRICE).report
     assert report["questions"] == [{
         "id": 1, "process": report.processes("cat")[0]["id"], "action": "read",
-        "target": f"{private}/one", "folder": str(private), "rights": ["read"],
+        "target": f"{private}/one", "folder": str(private), "rights": ["read", "list"],
         "answer": "allow-for-run", "whole_folder": True}]
     result = weir.run("report", weir.scratch / "asked.json", "-o", "again.json", "-o", "again.txt")
     assert (result.status, result.stderr) == (0, "")

@@ -47,7 +47,7 @@ def test_explain_shows_what_is_asked(weir):
     ({"calls": {"errno": "EBOGUS"}}, '"EBOGUS"', "expected an errno"),
     ({"calls": {"errno": 0}}, "0", "expected an errno"),
     ({"calls": {"groups": [{"patterns": "a"}]}}, '{"patterns', 'needs an "action"'),
-    ({"calls": {"groups": [{"patterns": "a(", "action": "deny"}]}}, '"a("', "parenthesis"),
+    ({"calls": {"groups": [{"patterns": "a(", "action": "deny"}]}}, '"a("', "is not valid"),
     ({"calls": {"definitions": "absent"}}, '"absent"', "No such file"),
     ({"calls": {"definitions_sha256": "00"}}, '"00"', 'needs "definitions"'),
 ])

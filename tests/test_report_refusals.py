@@ -84,7 +84,7 @@ def test_json_keeps_refusals_and_limits(weir, limit):
 
 def test_a_report_without_the_newer_fields_is_read(weir):
     document = report()
-    del document["refusals"], document["audited"]
+    del document["refusals"], document["audited"], document["questions"]
     assert json.loads(convert(weir, document, "r.json")) == report()
 
 

@@ -85,8 +85,8 @@ def refusal(action, target, rule="no rule allows it", **fields):
 def report(*accesses, cwd="/home/me/app", command=("make",), **fields):
     return {"format": 1, **spelled(command=list(command), cwd=cwd), "exit": {"code": 0},
             "wall_ms": 41.2, "audited": False, "incomplete": [], "processes": [process()],
-            "accesses": list(accesses), "connections": [], "refusals": [], "flows": [],
-            "findings": [], **fields}
+            "accesses": list(accesses), "connections": [], "refusals": [], "questions": [],
+            "flows": [], "findings": [], **fields}
 
 
 def typical():
