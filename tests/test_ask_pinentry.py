@@ -83,6 +83,30 @@ def test_long_name_fits_and_keeps_both_ends(weir, private, filler):
     assert re.fullmatch(rf"    {private}/.*  \[\d+ bytes not shown\]  .*/%0aend", lines[1])
 
 
+def test_a_change_of_attributes_says_which(weir, private):
+    pinentry = Scripted(weir, "ok")
+    assert pinentry.run("--ask", "private", "chmod", "600", "private/one").status == 0
+    assert only(pinentry.heard("SETDESC")).endswith(f"{private}/one\nby changing\n    its mode")
+
+
+@pytest.mark.each_user
+def test_the_answer_is_about_the_file_that_was_shown(weir, workspace):
+    (workspace / "link").symlink_to("private/one")
+    pinentry = Scripted(weir, f"await {workspace}/moved")
+    process = pinentry.start("--write", ".", "--ask", "private", "sh", "-c",
+                             "cat link & read go; ln -sfn private/two link; : > moved; wait")
+    wait_until(lambda: pinentry.heard("CONFIRM"), "the question")
+    assert weir.finish(process, "go\n").stdout == "ONE\n"
+
+
+def test_a_lasting_answer_settles_the_identical_questions_that_wait(weir):
+    pinentry = Scripted(weir, "other", "ok", "ok")
+    result = pinentry.run("--ask", "private", "sh", "-c",
+                          "for i in 1 2 3 4 5 6; do cat private/one & done; wait")
+    assert result.stdout == "ONE\n" * 6
+    assert answers(result.report) == [("read", "one", "allow-for-run")]
+
+
 def test_password_is_asked_after_each_allow_only(weir):
     (weir.workspace / "p.json").write_text(json.dumps({"password": digest(b"sesame").hexdigest()}))
     pinentry = Scripted(weir, "ok", "wrong", "sesame", "ok", "cancel", "cancel")

@@ -41,7 +41,7 @@ def test_answers_last_as_long_as_they_say(weir, typed, printed, recorded):
     seen = "".join(run.answer(line) for line in typed) + run.finish()
     assert re.findall("ONE|TWO", seen) == printed
     assert [answer for _, _, answer in answers(run.report)] == recorded
-    assert ("there is no --policy file" in seen) == ("a" in typed)
+    assert ("there is no policy file" in seen) == ("a" in typed)
 
 
 def test_tree_is_stopped_and_typing_ahead_is_no_answer(weir):

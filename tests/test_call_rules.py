@@ -182,7 +182,8 @@ def test_32_bit_calls_that_definitions_cannot_name_are_admitted(sandbox, rules, 
 
 
 def test_definitions_are_used_as_written(sandbox, rules, caller, scratch):
-    text = '\ufeff[ // mine\r\n{"number": 83, "Name": "folder", "params": ["char *", "UNKNOWN"]},]'
+    text = ('\ufeff[ // mine\r\n'
+            '{"number": 83.0, "Name": "folder ", "params": ["char *", "UNKNOWN"]},]')
     (scratch / "calls.json").write_bytes(text.encode())
     flags = rules(deny(r"folder\(.*", r"syscall\(84, .*", r"umask\(.*"), string_length=4,
                   definitions=str(scratch / "calls.json"),

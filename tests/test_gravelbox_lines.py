@@ -71,7 +71,7 @@ def test_exiting_is_never_judged(box):
 
 @pytest.mark.parametrize("length, shown", [
     (None, f'"{DIGITS[:32]}"...'), (0, f'"{DIGITS[:32]}"...'), (4, '"0123"...'),
-    (128, f'"{DIGITS}"'), (10**6, f'"{DIGITS}"')])
+    ("4", '"0123"...'), (128.0, f'"{DIGITS}"'), (10**6, f'"{DIGITS}"')])
 def test_max_string_length(box, caller, length, shown):
     box.configure(group("ask", r"access\(.*"), max_string_length=length)
     make_calls(box, caller, ("access", DIGITS, 0))

@@ -246,8 +246,10 @@ def test_entries_of_exchanged_folders_have_changed(caller, workspace):
 
 def test_running_out_of_descriptors_is_admitted(weir):
     for limit in range(10, 24):
-        watched = weir.watch("sh", "-c", ": <dir/inner", status=None, preexec_fn=functools.partial(
-            resource.setrlimit, resource.RLIMIT_NOFILE, (limit, limit)))
+        restrict = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (limit, limit))
+        # LeakSanitizer needs a descriptor of its own, and can hang without one.
+        watched = weir.watch("sh", "-c", ": <dir/inner", status=None, preexec_fn=restrict,
+                             env={"LSAN_OPTIONS": "detect_leaks=0"})
         assert watched.status == 125 or watched.report["incomplete"] or (
             watched.report.kinds("dir/inner") == {"read"}), limit
     assert watched.report["incomplete"] == []

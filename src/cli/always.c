@@ -81,7 +81,7 @@ bool always_keep(const Asking *asking, GBytes **known, const WeirQuestion *quest
     g_autoptr(WeirError) error = NULL;
 
     if (!asking->policy_file || !*known) {
-        cli_say("allowed for this run only: there is no --policy file to add it to");
+        cli_say("allowed for this run only: there is no policy file to add it to");
         return false;
     }
     if (!store(asking, known, question, &error)) {

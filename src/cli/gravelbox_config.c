@@ -7,11 +7,12 @@
 #include "cli/cli.h"
 #include "policy/call_rules.h"
 #include "policy/nearest.h"
+#include "policy/quantity.h"
 #include "policy/reader.h"
 #include "report/error.h"
 #include "report/json_file.h"
 
-enum { SHA256_DIGITS = 64, UPSTREAM_STRING_BYTES = 32, MOST_STRING_BYTES = 1 << 20 };
+enum { SHA256_DIGITS = 64, UPSTREAM_STRING_BYTES = 32 };
 
 static const char *const config_keys[] = {"signature",
                                           "password",
@@ -209,12 +210,12 @@ static bool read_default(Reader *reader, const JsonNode *root)
 /* Patterns that were written for a definition file expect GravelBox's cut. */
 static bool read_string_length(Reader *reader, const JsonNode *value, bool has_definitions)
 {
-    if (value && (value->type != json_type_int || json_object_get_int64(value->scalar) < 0))
-        return reader_fail(reader, value, "\"max-string-length\" must be a whole number of bytes");
+    uint32_t bytes = 0;
 
-    int64_t bytes = value ? json_object_get_int64(value->scalar) : 0;
+    if (value && !quantity_parse_whole(json_tree_text(value), &bytes))
+        return reader_fail(reader, value, "\"max-string-length\" must be a whole number of bytes");
     if (bytes > 0)
-        weir_policy_set_call_string_length(reader->policy, (uint32_t)MIN(bytes, MOST_STRING_BYTES));
+        weir_policy_set_call_string_length(reader->policy, bytes);
     else if (has_definitions)
         weir_policy_set_call_string_length(reader->policy, UPSTREAM_STRING_BYTES);
     return true;

@@ -16,7 +16,7 @@ typedef struct {
 
 static const Phrase phrases[] = {
     {"read", "read", NULL},
-    {"write", "write to", NULL},
+    {"write", "write to", "by changing"},
     {"probe", "look for", NULL},
     {"list", "list the folder", NULL},
     {"execute", "execute", "with the command line"},

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "policy/policy.h"
+#include "policy/quantity.h"
 #include "report/error.h"
 #include "report/json_scan.h"
 
@@ -43,13 +44,13 @@ static char letter_of(const char *type)
     return '\0';
 }
 
-static json_object *member(json_object *entry, const char *key, json_type type)
+static json_object *member(json_object *entry, const char *key)
 {
     json_object_iter each;
 
     json_object_object_foreachC(entry, each)
     {
-        if (g_ascii_strcasecmp(each.key, key) == 0 && json_object_is_type(each.val, type))
+        if (g_ascii_strcasecmp(each.key, key) == 0)
             return each.val;
     }
     return NULL;
@@ -79,21 +80,20 @@ static char *take_entry(json_object *entry, GHashTable *definitions)
     if (!json_object_is_type(entry, json_type_object))
         return g_strdup("expected an object with \"number\", \"name\" and \"params\"");
 
-    json_object *number = member(entry, "number", json_type_int);
-    json_object *name = member(entry, "name", json_type_string);
-    json_object *parameters = member(entry, "params", json_type_array);
-    int64_t value = number ? json_object_get_int64(number) : -1;
-    if (value < 0 || value > UINT32_MAX)
+    json_object *name = member(entry, "name");
+    json_object *parameters = member(entry, "params");
+    uint32_t value = 0;
+    if (!quantity_parse_whole(json_object_get_string(member(entry, "number")), &value))
         return g_strdup("\"number\" must be a whole number from 0 to 4294967295");
-    if (!name)
+    if (!json_object_is_type(name, json_type_string))
         return g_strdup("\"name\" must be a string");
-    if (!parameters)
+    if (!json_object_is_type(parameters, json_type_array))
         return g_strdup("\"params\" must be a list of types");
 
     CallDefinition *definition = g_new0(CallDefinition, 1);
-    definition->name = g_strdup(json_object_get_string(name));
+    definition->name = g_strstrip(g_strdup(json_object_get_string(name)));
     if (!g_hash_table_insert(definitions, GUINT_TO_POINTER(value), definition))
-        return g_strdup_printf("call %u is defined twice", (unsigned)value);
+        return g_strdup_printf("call %u is defined twice", value);
     return take_types(parameters, definition);
 }
 

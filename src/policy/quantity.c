@@ -50,6 +50,16 @@ bool quantity_parse_count(const char *text, uint32_t *count)
     return valid;
 }
 
+bool quantity_parse_whole(const char *text, uint32_t *count)
+{
+    double number = 0;
+
+    if (!text || !quantity_parse_seconds(text, &number) || !(number >= 0 && number <= UINT32_MAX))
+        return false;
+    *count = (uint32_t)number;
+    return *count == number;
+}
+
 char *quantity_spell_size(uint64_t bytes)
 {
     char unit[2] = "";

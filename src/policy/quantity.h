@@ -16,6 +16,8 @@ bool quantity_parse_seconds(const char *text, double *seconds);
 /* Bytes, or K, M, G or T, with an optional B or iB. All are powers of 1024, in any letter case. */
 bool quantity_parse_size(const char *text, uint64_t *bytes);
 bool quantity_parse_count(const char *text, uint32_t *count);
+/* Also as JSON writers spell a count, such as "8.0" or "1e3". text may be NULL. */
+bool quantity_parse_whole(const char *text, uint32_t *count);
 
 /* In the largest unit that keeps it exact. The caller frees it. */
 char *quantity_spell_size(uint64_t bytes);

@@ -60,6 +60,26 @@ static char *read_command_line(const Call *call)
     return g_strjoinv(" ", words);
 }
 
+/* A program that copies a file also sets its mode and times, which would seem the same question. */
+static const char *detail_of(const Call *call, NameUse use)
+{
+    if (call->info->action != ACTION_CHANGE || use.kind != WEIR_ACCESS_WRITE)
+        return use.other_path;
+
+    switch (call->info->form) {
+    case FORM_TRUNCATE:
+    case FORM_TRUNCATE64:
+        return "its length";
+    case FORM_MODE:
+        return "its mode";
+    case FORM_OWNER:
+    case FORM_OWNER32:
+        return "its owner";
+    default:
+        return "its times or attributes";
+    }
+}
+
 /* As with the flags, a yes to writing is one to reading too. */
 static bool ask(Call *call, const char *path, NameUse use, unsigned lacking, unsigned askable)
 {
@@ -75,7 +95,7 @@ static bool ask(Call *call, const char *path, NameUse use, unsigned lacking, uns
     bool allowed = questions_ask(call, (WeirQuestion){
                                            .action = action_word(call, use.kind),
                                            .target = path,
-                                           .detail = executes ? command : use.other_path,
+                                           .detail = executes ? command : detail_of(call, use),
                                            .folder = lacking & ~around ? NULL : folder,
                                            .rights = offered & askable & WEIR_RIGHTS_ALL,
                                        });
