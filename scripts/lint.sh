@@ -27,9 +27,11 @@ check() {
 }
 
 check clang-format '\.[ch]$' clang-format --dry-run --Werror
-# The compiler's own warnings are the build's business, hence -w.
+# The compiler's own warnings are the build's business, hence -w. The library's examples are
+# not in the build, and borrow the flags of a file that is.
 check clang-tidy '\.c$' -n 1 -P "$(nproc)" \
-    clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+    clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=-I"$PWD/include"
 check shellcheck '^dev$|^\.ci/run$|\.(ba)?sh$' shellcheck --external-sources
 check flake8 '\.py$' "$PYTHON" -m flake8
 check mypy '^(bench|scripts)/.*\.py$' "$PYTHON" -m mypy
