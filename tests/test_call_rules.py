@@ -3,6 +3,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import socket
 import struct
 
@@ -242,6 +243,24 @@ def test_only_calls_that_a_pattern_could_refuse_are_trapped(sandbox, rules):
             print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before > 100)"""
     flags = rules(group("allow", r"getuid\(.*"), deny(r"getppid\(never.*"))
     assert sandbox.python(flags, script).stdout.split() == ["True", "False"]
+
+
+@pytest.mark.parametrize("start, ends", [
+    (r'mkdir\("[^"]*/', ['a".*', 'b".*']),
+    (r'mkdir\("x/', ['?a".*', '{2}b".*']),
+    (r'mkdir\("x/', [r'a".*|mkdir\("xa".*', 'b".*']),
+    (r'mkdir\("xa".*|mkdir\("x/', ['a".*', 'b".*']),
+    (r'mkdir\("(x/', ['a)?".*', 'b)".*']),
+    (r'mkdir\("x[/', ['a]+".*', 'b]".*']),
+    (r'mkdir\("(x)/', [r'(a)?\1".*', r'(b)\2".*']),
+])
+def test_patterns_that_begin_alike_keep_their_meaning(sandbox, rules, caller, start, ends):
+    names = ["", "xa", "xb", "x/a", "x/b", "x//b", "x/x", "x/bb", "x/c", "y/a"]
+    patterns = [start + end for end in ends]
+    result = make_calls(sandbox, rules(deny(*patterns)), caller,
+                        *[("mkdir", name, 0) for name in names])
+    assert lines(result) == [line for line in (f'mkdir("{name}", 0)' for name in names)
+                             if any(re.fullmatch(pattern, line) for pattern in patterns)] != []
 
 
 def test_passing_the_match_limit_denies_and_says_so(sandbox, rules, caller):

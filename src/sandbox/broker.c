@@ -180,6 +180,14 @@ static bool opens_hosts(const Call *call, const Operands *operands, const Resolv
            g_str_equal(file->path->str, network->hosts_path);
 }
 
+/* Opening a plain file to read it has none, and a caller that has gone cannot be handed the file.
+ */
+static bool has_effect(const Call *call, const Operands *operands, const Resolved *file)
+{
+    return call->info->action != ACTION_OPEN || operands->how.flags & OPEN_WRITES ||
+           !(S_ISREG(file->status.st_mode) || S_ISDIR(file->status.st_mode));
+}
+
 void broker_serve(Call *call, Duty duty, const Operands *operands, const Resolved *first,
                   const Resolved *second)
 {
@@ -204,7 +212,7 @@ void broker_serve(Call *call, Duty duty, const Operands *operands, const Resolve
         call_answer(call, -failure);
     else if (action == ACTION_PROBE || action == ACTION_READLINK)
         call_answer(call, broker_inspect(call, first));
-    else if (!call_is_live(call))
+    else if (has_effect(call, operands, first) && !call_is_live(call))
         call_answer(call, -ESRCH);
     else if (action == ACTION_OPEN)
         broker_open(call, operands, first);

@@ -38,6 +38,7 @@ typedef struct {
     AnswerKind answer;
     long result; /* an errno is negated */
     bool close_on_exec;
+    bool only_reads; /* the descriptor that answers it */
 } Call;
 
 /* The argument that has this letter in the signature, and those after it; NULL if there is none. */

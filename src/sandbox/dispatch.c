@@ -181,7 +181,7 @@ static void conclude(Call *call, uint32_t number)
 static void hand_over_descriptor(const Call *call)
 {
     int fd = (int)call->result;
-    bool at_once = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    bool at_once = call->only_reads;
     int number =
         listener_add_descriptor(call->listener, call->id, fd, call->close_on_exec, at_once);
 

@@ -109,5 +109,6 @@ void broker_open(Call *call, const Operands *operands, const Resolved *file)
         close(fd);
         fd = -EACCES;
     }
+    call->only_reads = (how.flags & O_ACCMODE) == O_RDONLY;
     call_answer_descriptor(call, fd, operands->how.flags & O_CLOEXEC);
 }

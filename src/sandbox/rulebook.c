@@ -10,7 +10,7 @@
 
 /* Consecutive patterns are joined into one that matches if any does. Most lines match none, and a
  * match costs far more to set up than to run. */
-enum { BATCH_RULES = 64, BATCH_BYTES = 4096 };
+enum { BATCH_RULES = 64, BATCH_BYTES = 4096, MOST_SHARED_BYTES = 256 };
 
 /* The longest argument that a program can be given. A write may be of gigabytes. */
 enum { LONGEST_STRING = 128 * 1024 };
@@ -54,23 +54,62 @@ static bool can_be_joined(const char *pattern)
     return !strstr(pattern, "(*") && !strstr(pattern, "\\g") && !strstr(pattern, "\\Q");
 }
 
+/* Whether each pattern means the same with all that follows its first length bytes in brackets.
+ * They are known to share those bytes. */
+static bool can_be_cut(const WeirPolicy *policy, Batch batch, size_t length)
+{
+    g_autofree char *start = g_strndup(rule_at(policy, batch.first)->pattern, length);
+
+    /* These two end a token wherever they stand. */
+    if (!strchr("\"/", start[length - 1]))
+        return false;
+    for (guint i = batch.first; i < batch.end; i++) {
+        const char *rest = rule_at(policy, i)->pattern + length;
+        if (strchr("*+?{", *rest) || g_str_has_prefix(rest, "\\E") || strchr(rest, '|'))
+            return false;
+    }
+    /* It fails inside a group or a class. */
+    g_autoptr(GRegex) alone = g_regex_new(start, G_REGEX_RAW, 0, NULL);
+    return alone != NULL;
+}
+
+/* Patterns on one call mostly differ only in a name, and PCRE2 would match the rest anew for each.
+ */
+static size_t shared_start(const WeirPolicy *policy, Batch batch)
+{
+    const char *model = rule_at(policy, batch.first)->pattern;
+    size_t length = strnlen(model, MOST_SHARED_BYTES);
+
+    for (guint i = batch.first + 1; i < batch.end; i++) {
+        while (strncmp(rule_at(policy, i)->pattern, model, length) != 0)
+            length--;
+    }
+    while (length > 0 && !can_be_cut(policy, batch, length))
+        length--;
+    return length;
+}
+
 static Batch make_batch(const WeirPolicy *policy, guint first)
 {
-    /* Each branch of this kind of group numbers its captures from 1. */
-    g_autoptr(GString) joined = g_string_new("(?|");
-    guint end = first;
+    Batch batch = {first, first, NULL};
 
-    while (end < policy->call_rules->len && end - first < BATCH_RULES &&
-           joined->len < BATCH_BYTES && can_be_joined(rule_at(policy, end)->pattern)) {
-        g_string_append_printf(joined, "%s(?:%s)", end > first ? "|" : "",
-                               rule_at(policy, end)->pattern);
-        end++;
-    }
-    if (end - first < 2)
+    for (size_t bytes = 0; batch.end < policy->call_rules->len && batch.end - first < BATCH_RULES &&
+                           bytes < BATCH_BYTES &&
+                           can_be_joined(rule_at(policy, batch.end)->pattern);)
+        bytes += strlen(rule_at(policy, batch.end++)->pattern);
+    if (batch.end - first < 2)
         return (Batch){first, first + 1, NULL};
-    /* Machine code has a small stack, but a screen that gives up only defers to its patterns. */
+
+    size_t shared = shared_start(policy, batch);
+    g_autoptr(GString) joined = g_string_new_len(rule_at(policy, first)->pattern, (gssize)shared);
+    /* Each branch of this kind of group numbers its captures from the same start. */
+    for (guint i = first; i < batch.end; i++)
+        g_string_append_printf(joined, "%s(?:%s)", i > first ? "|" : "(?|",
+                               rule_at(policy, i)->pattern + shared);
     g_string_append_c(joined, ')');
-    return (Batch){first, end, call_pattern_compile(joined->str, G_REGEX_OPTIMIZE, NULL)};
+    /* Machine code has a small stack, but a screen that gives up only defers to its patterns. */
+    batch.screen = call_pattern_compile(joined->str, G_REGEX_OPTIMIZE, NULL);
+    return batch;
 }
 
 static bool compile(Rulebook *self, WeirError **error)
