@@ -79,7 +79,8 @@ def test_no_output_goes_over_an_input(box, workspace, flags):
 @pytest.mark.parametrize("arguments", ["absent", "-i absent cat", "-o absent/file true"])
 def test_what_is_missing_is_a_system_error(box, arguments):
     first, detail = box.run("-n", *arguments.split(), status=1).stderr.splitlines()
-    assert first == "System error 2: No such file or directory" and "absent" in detail
+    assert first == "System error 2: No such file or directory"
+    assert detail.startswith("absent") and detail.endswith("No such file or directory")
 
 
 @pytest.mark.parametrize("script, status", [

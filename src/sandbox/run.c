@@ -177,7 +177,8 @@ static void take_failure(WeirRun *run, const WireFailure *body)
     /* There will be no report in which to look for the reason. */
     const WeirRefusal *refusal =
         weir_report_refusal(run->report, weir_report_refusal_count(run->report) - 1);
-    const char *gap = weir_report_incomplete(run->report, 0);
+    const char *gap =
+        weir_report_incomplete(run->report, weir_report_incomplete_count(run->report) - 1);
     g_autoptr(GString) message = g_string_new(strings);
     bool at_exec = body->step == WEIR_STEP_EXECUTE;
     if (at_exec && refusal && (body->number == EACCES || g_str_equal(refusal->action, "call"))) {
@@ -186,7 +187,7 @@ static void take_failure(WeirRun *run, const WireFailure *body)
         g_string_append_printf(message, ": %s%s%s)", refusal->rule,
                                refusal->remedy ? "; allow with " : "",
                                refusal->remedy ? refusal->remedy : "");
-    } else if (at_exec && gap) {
+    } else if (at_exec && body->number == EPERM && gap && strstr(gap, "file capabilities")) {
         g_string_append_printf(message, " (%s)", gap);
     }
     run->failure = new_error(body->step, body->number, path, message->str);
