@@ -3,6 +3,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import socket
 import struct
 
@@ -182,7 +183,8 @@ def test_32_bit_calls_that_definitions_cannot_name_are_admitted(sandbox, rules, 
 
 
 def test_definitions_are_used_as_written(sandbox, rules, caller, scratch):
-    text = '\ufeff[ // mine\r\n{"number": 83, "name": "folder", "params": ["char*", "unknown"]},]'
+    text = ('\ufeff[ // mine\r\n'
+            '{"number": 83.0, "Name": "folder ", "params": ["char *", "UNKNOWN"]},]')
     (scratch / "calls.json").write_bytes(text.encode())
     flags = rules(deny(r"folder\(.*", r"syscall\(84, .*", r"umask\(.*"), string_length=4,
                   definitions=str(scratch / "calls.json"),
@@ -241,6 +243,24 @@ def test_only_calls_that_a_pattern_could_refuse_are_trapped(sandbox, rules):
             print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before > 100)"""
     flags = rules(group("allow", r"getuid\(.*"), deny(r"getppid\(never.*"))
     assert sandbox.python(flags, script).stdout.split() == ["True", "False"]
+
+
+@pytest.mark.parametrize("start, ends", [
+    (r'mkdir\("[^"]*/', ['a".*', 'b".*']),
+    (r'mkdir\("x/', ['?a".*', '{2}b".*']),
+    (r'mkdir\("x/', [r'a".*|mkdir\("xa".*', 'b".*']),
+    (r'mkdir\("xa".*|mkdir\("x/', ['a".*', 'b".*']),
+    (r'mkdir\("(x/', ['a)?".*', 'b)".*']),
+    (r'mkdir\("x[/', ['a]+".*', 'b]".*']),
+    (r'mkdir\("(x)/', [r'(a)?\1".*', r'(b)\2".*']),
+])
+def test_patterns_that_begin_alike_keep_their_meaning(sandbox, rules, caller, start, ends):
+    names = ["", "xa", "xb", "x/a", "x/b", "x//b", "x/x", "x/bb", "x/c", "y/a"]
+    patterns = [start + end for end in ends]
+    result = make_calls(sandbox, rules(deny(*patterns)), caller,
+                        *[("mkdir", name, 0) for name in names])
+    assert lines(result) == [line for line in (f'mkdir("{name}", 0)' for name in names)
+                             if any(re.fullmatch(pattern, line) for pattern in patterns)] != []
 
 
 def test_passing_the_match_limit_denies_and_says_so(sandbox, rules, caller):

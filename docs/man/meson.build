@@ -7,10 +7,11 @@ pages = [
   'weir-taint.1',
   'weir-policy.1',
   'weir-report.1',
+  'gravelbox.1',
+  'gravelbox_sign.1',
+  'taintgrind.1',
   'libweir.3',
 ]
-
-pages += 'taintgrind.1'
 
 foreach page : pages
   custom_target(

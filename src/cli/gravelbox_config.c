@@ -7,11 +7,12 @@
 #include "cli/cli.h"
 #include "policy/call_rules.h"
 #include "policy/nearest.h"
+#include "policy/quantity.h"
 #include "policy/reader.h"
 #include "report/error.h"
 #include "report/json_file.h"
 
-enum { SHA256_DIGITS = 64, UPSTREAM_STRING_BYTES = 32, MOST_STRING_BYTES = 1 << 20 };
+enum { SHA256_DIGITS = 64, UPSTREAM_STRING_BYTES = 32 };
 
 static const char *const config_keys[] = {"signature",
                                           "password",
@@ -50,7 +51,7 @@ static const JsonNode *member(const JsonNode *object, const char *key)
 {
     for (guint i = object->items->len; i-- > 0;) {
         const JsonNode *value = object->items->pdata[i];
-        if (g_str_equal(json_tree_text(value->key), key))
+        if (reader_is_word(value->key, key))
             return value->type == json_type_null ? NULL : value;
     }
     return NULL;
@@ -128,7 +129,7 @@ static void mention_typos(const Reader *reader, const JsonNode *root)
         const char *meant = nearest_word(json_tree_text(key), config_keys, &is_close);
         g_autofree char *shown = weir_printable(json_tree_text(key));
 
-        if (is_close && !g_str_equal(meant, json_tree_text(key)))
+        if (is_close && !reader_is_word(key, meant))
             cli_say("%s:%zu: ignoring the key \"%s\"; did you mean \"%s\"?", reader->name,
                     key->line, shown, meant);
     }
@@ -136,16 +137,7 @@ static void mention_typos(const Reader *reader, const JsonNode *root)
 
 static bool take_errno(Reader *reader, const JsonNode *value, int *number)
 {
-    if (!value)
-        return true;
-    for (*number = 1; *number <= LARGEST_ERRNO; ++*number) {
-        if (value->type == json_type_int
-                ? json_object_get_int64(value->scalar) == *number
-                : g_strcmp0(json_tree_text(value), strerrorname_np(*number)) == 0)
-            return true;
-    }
-    return reader_fail(reader, value, "expected an errno: a name such as \"EACCES\", or 1 to %d",
-                       LARGEST_ERRNO);
+    return !value || reader_take_errno(reader, value, number);
 }
 
 static int take_action(Reader *reader, const JsonNode *object, const char *key)
@@ -218,12 +210,12 @@ static bool read_default(Reader *reader, const JsonNode *root)
 /* Patterns that were written for a definition file expect GravelBox's cut. */
 static bool read_string_length(Reader *reader, const JsonNode *value, bool has_definitions)
 {
-    if (value && (value->type != json_type_int || json_object_get_int64(value->scalar) < 0))
-        return reader_fail(reader, value, "\"max-string-length\" must be a whole number of bytes");
+    uint32_t bytes = 0;
 
-    int64_t bytes = value ? json_object_get_int64(value->scalar) : 0;
+    if (value && !quantity_parse_whole(json_tree_text(value), &bytes))
+        return reader_fail(reader, value, "\"max-string-length\" must be a whole number of bytes");
     if (bytes > 0)
-        weir_policy_set_call_string_length(reader->policy, (uint32_t)MIN(bytes, MOST_STRING_BYTES));
+        weir_policy_set_call_string_length(reader->policy, bytes);
     else if (has_definitions)
         weir_policy_set_call_string_length(reader->policy, UPSTREAM_STRING_BYTES);
     return true;

@@ -79,6 +79,7 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
         .enforces = spec->policy && spec->mode != WEIR_MODE_AUDIT,
         /* The engine needs its requests trapped. */
         .quiet = spec->policy && spec->mode == WEIR_MODE_QUIET && !spec->engine.directory,
+        .traps_execs = spec->traps_execs,
         .network = {.hosts = -1},
     };
     if (!spec->policy)
