@@ -126,7 +126,8 @@ static UWord shift_doubt(UWord kind, UWord value, UWord mask, UWord count, UWord
     UWord actual = shifted(kind, value, count), doubt = 0;
 
     for (UWord flips = count_mask; flips; flips = (flips - 1) & count_mask)
-        doubt |= (shifted(kind, value, count ^ flips) ^ actual) | shifted(kind, mask, count ^ flips);
+        doubt |=
+            (shifted(kind, value, count ^ flips) ^ actual) | shifted(kind, mask, count ^ flips);
     return doubt;
 }
 

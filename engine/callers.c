@@ -27,7 +27,8 @@ static IRExpr *saved_for(IRExpr *stack)
 {
     IRExpr *mixed = bit_xor(stack, operate(Iop_Shr8, stack, integer(Ity_I8, 14)));
 
-    return operate(Iop_Add8, bit_and(mixed, word(sizeof(saved) - sizeof(Addr))), word((HWord)saved));
+    return operate(Iop_Add8, bit_and(mixed, word(sizeof(saved) - sizeof(Addr))),
+                   word((HWord)saved));
 }
 
 static IRExpr *stack_pointer(void)

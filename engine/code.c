@@ -4,8 +4,8 @@
 #include "journal.h"
 
 static const HChar *const RUNTIME_FILES[] = {
-    "libc.so",  "libc-2.",       "libc.musl-",   "ld-linux",    "ld-2.",     "ld-musl-",
-    "libm.so",  "libm-2.",       "libpthread.",  "libpthread-", "librt.so",  "libdl.so",
+    "libc.so",   "libc-2.",      "libc.musl-",   "ld-linux",    "ld-2.",    "ld-musl-",
+    "libm.so",   "libm-2.",      "libpthread.",  "libpthread-", "librt.so", "libdl.so",
     "libc++.so", "libc++abi.so", "libstdc++.so", "libgcc_s.so",
 };
 

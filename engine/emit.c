@@ -326,8 +326,9 @@ IRExpr *squeeze(IRExpr *a)
 
     if (is_zeros(a))
         return word(0);
-    if (inner && (widens(op) || (op >= Iop_8Sto16 && op <= Iop_32Sto64) ||
-                  (op >= Iop_1Sto8 && op <= Iop_1Sto64) || op == Iop_CmpNEZ32 || op == Iop_CmpNEZ64))
+    if (inner &&
+        (widens(op) || (op >= Iop_8Sto16 && op <= Iop_32Sto64) ||
+         (op >= Iop_1Sto8 && op <= Iop_1Sto64) || op == Iop_CmpNEZ32 || op == Iop_CmpNEZ64))
         return squeeze(inner);
 
     switch (type_of(a)) {

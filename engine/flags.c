@@ -118,8 +118,8 @@ static UWord flags_of_sum(const Thunk *thunk)
     UWord high = adds ? highest(a) + highest(b) : highest(a) - lowest(b);
     UWord low = adds ? lowest(a) + lowest(b) : lowest(a) - highest(b);
     Bits sum = {low, (high ^ low) | a.mask | b.mask};
-    bool overflows = ((a.mask | b.mask) & sign) ||
-                     (!((a.value ^ b.value) & sign) == adds && (sum.mask & sign));
+    bool overflows =
+        ((a.mask | b.mask) & sign) || (!((a.value ^ b.value) & sign) == adds && (sum.mask & sign));
 
     return flags_of_result(sum, all) | (may_carry(a, b, adds, all) ? CF : 0) |
            (may_carry(within(a, 15), within(b, 15), adds, 15) ? AF : 0) | (overflows ? OF : 0);
@@ -216,7 +216,8 @@ static UWord answer_mask(Thunk *thunk, Question question)
     Bits a = thunk->first, b = thunk->second;
 
     if (thunk->family == SUB && question == IF_Z)
-        return (a.mask | b.mask) && !((a.value ^ b.value) & ~(a.mask | b.mask)) ? 1 | FROM_OPERANDS : 0;
+        return (a.mask | b.mask) && !((a.value ^ b.value) & ~(a.mask | b.mask)) ? 1 | FROM_OPERANDS
+                                                                                : 0;
     if (thunk->family == SUB && (1 << question & (1 << IF_B | 1 << IF_BE | 1 << IF_L | 1 << IF_LE)))
         return may_reorder(thunk, question) ? 1 | FROM_OPERANDS : 0;
 
@@ -229,7 +230,8 @@ static UWord answer_mask(Thunk *thunk, Question question)
     bool certain = thunk->family == LOGIC && question != IF_LE;
     thunk->old.mask &= from_old ? FLAGS : 0;
     if (!certain && __builtin_popcountl(a.mask) + __builtin_popcountl(b.mask) +
-                            __builtin_popcountl(thunk->old.mask) <= TRIAL_BITS)
+                            __builtin_popcountl(thunk->old.mask) <=
+                        TRIAL_BITS)
         mask = try_all(thunk, question, mask);
     return mask | (from_operands ? FROM_OPERANDS : 0) | (from_old ? FROM_OLD : 0);
 }
@@ -239,7 +241,11 @@ static UWord flags_mask(UWord asked, UWord first, UWord first_mask, UWord second
                         UWord old)
 {
     Question question = asked & 15;
-    Thunk thunk = {asked >> 4, OTHER, ~0UL, {first, first_mask}, {second, second_mask},
+    Thunk thunk = {asked >> 4,
+                   OTHER,
+                   ~0UL,
+                   {first, first_mask},
+                   {second, second_mask},
                    {old & 0xffff, old >> 16}};
 
     if (!thunk.operation) {
@@ -289,10 +295,10 @@ bool flags_follow(Value *result, const IRCallee *function)
         return true;
 
     IRExpr *old_mask = bit_and(old->mask, word(FLAGS));
-    IRExpr **arguments = mkIRExprVec_6(
-        bit_or(shifted(Iop_Shl8, operation->atom, 4), word(question)), first->atom, first->mask,
-        second->atom, second->mask,
-        bit_or(shifted(Iop_Shl8, old_mask, 16), bit_and(old->atom, word(FLAGS))));
+    IRExpr **arguments =
+        mkIRExprVec_6(bit_or(shifted(Iop_Shl8, operation->atom, 4), word(question)), first->atom,
+                      first->mask, second->atom, second->mask,
+                      bit_or(shifted(Iop_Shl8, old_mask, 16), bit_and(old->atom, word(FLAGS))));
     IRExpr *any = any_bit(bit_or(bit_or(first->mask, second->mask), old_mask));
     /* After a shift by a tainted count, which operation came last is itself in doubt. */
     IRExpr *verdict = bit_or(result_of(CALL(any, flags_mask, arguments)),

@@ -115,7 +115,8 @@ void labels_load(Addr start, SizeT length, Label *labels)
 
         part = in_page(start, length);
         for (UInt i = 0; i < part; i++)
-            labels[i] = page ? page->labels[start % LABEL_PAGE + i] : numbered_label(entry, start + i);
+            labels[i] =
+                page ? page->labels[start % LABEL_PAGE + i] : numbered_label(entry, start + i);
     }
 }
 

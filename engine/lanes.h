@@ -22,8 +22,8 @@ static inline bool label_is_lanes(Label label)
 
 /* Room for the set of each lane, to be filled. Gives the labels of the word's four bytes. */
 Label *lanes_new(Label *bytes);
-/* The labels of the word after a clean number is added to it, where each bit depends on those below.
- * False if the tainted bytes are not all those of one word. */
+/* The labels of the word after a clean number is added to it, where each bit depends on those
+ * below. False if the tainted bytes are not all those of one word. */
 bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum);
 /* Which of *sets are behind some bits of a byte, as a bit for each. Any of them may be empty. */
 UInt lanes_behind(Label label, UChar bits, const Label **sets);

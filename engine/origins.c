@@ -25,7 +25,8 @@ UInt origins_terms(const Value *value, Term *terms)
     const Value *inner = value;
 
     /* Look through the conversions that VEX puts around a condition. */
-    while (!inner->term_count && (inner->rule.shape == SHAPE_SAME || inner->rule.shape == SHAPE_PART))
+    while (!inner->term_count &&
+           (inner->rule.shape == SHAPE_SAME || inner->rule.shape == SHAPE_PART))
         inner = inner->operands[0];
     if (!inner->term_count) {
         terms[0] = (Term){value, value->mask};
@@ -78,7 +79,8 @@ void origins_of_whole(Value *result)
 {
     if (!result->term_count) {
         for (UInt i = 0; i < result->operand_count; i++)
-            result->terms[result->term_count++] = (Term){result->operands[i], result->operands[i]->mask};
+            result->terms[result->term_count++] =
+                (Term){result->operands[i], result->operands[i]->mask};
     }
     overlay(result, result->terms, result->term_count, zeros(result->type), result->mask);
 }
@@ -167,8 +169,8 @@ static View rearranged(const Value *result, const View *views)
 static View by_lanes(const Value *result, IRExpr *gate, UInt lane, Term a, Term b)
 {
     return computed(result, ~0U,
-                    (Draft){STEP_LANES, .lane = lane, .a = a.value->view,
-                            .b = b.value->view, .gate = gate, .x = a.mask, .y = b.mask});
+                    (Draft){STEP_LANES, .lane = lane, .a = a.value->view, .b = b.value->view,
+                            .gate = gate, .x = a.mask, .y = b.mask});
 }
 
 static Term term_of(const Value *value)
@@ -206,7 +208,8 @@ static void move(Value *result)
 static void in_lanes(Value *result)
 {
     const Value *last = result->operands[result->operand_count - 1];
-    const Value *other = result->operand_count > 1 ? result->operands[result->operand_count - 2] : last;
+    const Value *other =
+        result->operand_count > 1 ? result->operands[result->operand_count - 2] : last;
     UInt lane = result->rule.lane;
 
     if (other->type != last->type)
@@ -231,15 +234,15 @@ static void permute(Value *result)
     const Value *data = result->operands[0], *control = result->operands[1];
     UInt lane = result->rule.lane;
 
-    result->view = computed(result, ~0U,
-                            (Draft){STEP_PERMUTE, .lane = lane, .a = data->view,
-                                    .gate = result->carried, .x = control->atom,
-                                    .constant = result->size / lane});
+    result->view =
+        computed(result, ~0U,
+                 (Draft){STEP_PERMUTE, .lane = lane, .a = data->view, .gate = result->carried,
+                         .x = control->atom, .constant = result->size / lane});
     if (!is_zeros(result->steered))
-        result->view = computed(result, ~0U,
-                                (Draft){STEP_MERGE, .a = result->view, .b = lanes_of(control, lane),
-                                        .gate = result->mask, .x = result->carried,
-                                        .y = result->steered});
+        result->view =
+            computed(result, ~0U,
+                     (Draft){STEP_MERGE, .a = result->view, .b = lanes_of(control, lane),
+                             .gate = result->mask, .x = result->carried, .y = result->steered});
 }
 
 static void shift(Value *result)
@@ -251,7 +254,8 @@ static void shift(Value *result)
     bool fixed = constant_of(count->atom, &bits);
 
     if (fixed && bits < 8 * lane && !result->rule.is_signed) {
-        result->view = limited(view_from(value->view, -direction * (Int)(bits / 8)), all_bytes(result->size));
+        result->view =
+            limited(view_from(value->view, -direction * (Int)(bits / 8)), all_bytes(result->size));
         if (bits % 8 == 0)
             return;
         bytes = result->view.bytes | view_from(result->view, -direction).bytes;
@@ -308,10 +312,10 @@ static void arithmetic(Value *result)
                                         .a = a->view, .gate = result->mask, .constant = 1});
         return;
     }
-    result->view = computed(result, bytes | -bytes,
-                            (Draft){STEP_CARRY, .lane = a->from_lanes, .a = a->view, .b = b->view,
-                                    .gate = result->mask, .x = a->mask, .y = b->mask,
-                                    .z = result->carries});
+    result->view =
+        computed(result, bytes | -bytes,
+                 (Draft){STEP_CARRY, .lane = a->from_lanes, .a = a->view, .b = b->view,
+                         .gate = result->mask, .x = a->mask, .y = b->mask, .z = result->carries});
 }
 
 static void compare(Value *result)
@@ -354,7 +358,8 @@ void origins_of_operation(Value *result)
     case SHAPE_TOP_BITS:
         result->from_lanes = true;
         result->view = computed(
-            result, ~0U, (Draft){STEP_PACK, .lane = first->size, .a = first->view, .gate = result->mask});
+            result, ~0U,
+            (Draft){STEP_PACK, .lane = first->size, .a = first->view, .gate = result->mask});
         break;
     case SHAPE_PERMUTE:
         permute(result);

@@ -18,10 +18,10 @@ typedef struct {
 
 typedef struct {
     UInt size;
-    Int copy_of;    /* the offset of the register that it starts as, or -1 */
-    Int first_use;  /* entries */
-    Int last_read;  /* -1 if no step that is needed reads it */
-    Int slot;       /* 0 until it has one */
+    Int copy_of;   /* the offset of the register that it starts as, or -1 */
+    Int first_use; /* entries */
+    Int last_read; /* -1 if no step that is needed reads it */
+    Int slot;      /* 0 until it has one */
 } Storage;
 
 /* The steps from one call to the next. */
@@ -222,8 +222,12 @@ static void write_step(Run *run, Entry *entry)
     const Draft *draft = &entry->draft;
     Step *step = run->next;
 
-    *step = (Step){draft->kind, draft->size, draft->lane, .to = slot_of(draft->to),
-                   .a = slot_of(draft->a), .b = slot_of(draft->b)};
+    *step = (Step){draft->kind,
+                   draft->size,
+                   draft->lane,
+                   .to = slot_of(draft->to),
+                   .a = slot_of(draft->a),
+                   .b = slot_of(draft->b)};
     if (draft->kind == STEP_COPY && step->to == step->a) {
         entry->needed = false;
         return;

@@ -133,9 +133,10 @@ typedef struct {
     uint64_t bits[EXTENT_SIZE / 64];
 } ReachRecord;
 
-#define PIECE_COPY (1U << 31)   /* in length: one range, as long as the piece, byte for byte */
-#define PIECE_COARSE (1U << 30) /* in length: gaps were closed to keep within the limit on ranges  \
-                                 */
+#define PIECE_COPY (1U << 31) /* in length: one range, as long as the piece, byte for byte */
+#define PIECE_COARSE                                                                               \
+    (1U << 30) /* in length: gaps were closed to keep within the limit on ranges                   \
+                */
 #define PIECE_LENGTH (PIECE_COARSE - 1)
 
 /* Tainted bytes that left by a system call. words holds pieces, one after another:

@@ -34,7 +34,8 @@
     ROW(op##32Fx4, LANES, 4), ROW(op##64Fx2, LANES, 8), ROW(op##32F0x4, LOW_LANE, 4),              \
         ROW(op##64F0x2, LOW_LANE, 8)
 #define FLOATS(op) FLOATS_128(op), ROW(op##32Fx8, LANES, 4), ROW(op##64Fx4, LANES, 8)
-#define ESTIMATES(op) ROW(op##32Fx4, LANES, 4), ROW(op##32Fx8, LANES, 4), ROW(op##32F0x4, LOW_LANE, 4)
+#define ESTIMATES(op)                                                                              \
+    ROW(op##32Fx4, LANES, 4), ROW(op##32Fx8, LANES, 4), ROW(op##32F0x4, LOW_LANE, 4)
 
 #define INTERLEAVES(half, offset)                                                                  \
     ROW(Interleave##half##8x8, INTERLEAVE, 1, offset),                                             \

@@ -7,8 +7,8 @@
 #include "core.h"
 
 typedef enum {
-    SHAPE_WHOLE, /* any bit of any operand may change any bit of the result */
-    SHAPE_LANES, /* likewise within each lane */
+    SHAPE_WHOLE,    /* any bit of any operand may change any bit of the result */
+    SHAPE_LANES,    /* likewise within each lane */
     SHAPE_LOW_LANE, /* likewise in the lowest lane; the others are the first operand's */
 
     /* Each bit of the result is one bit of an operand, or is constant. */

@@ -375,7 +375,8 @@ Label sets_merge(Label a, Label b)
     return entry->merged;
 }
 
-/* Each half gets a share of the limit, and a part with a share of one becomes the range that spans it. */
+/* Each half gets a share of the limit, and a part with a share of one becomes the range that spans
+ * it. */
 static UInt unfold_coarsely(Label label, UInt *bounds, UInt limit)
 {
     Label lower, upper;

@@ -42,8 +42,9 @@ void shadow_cover(Addr start, SizeT length)
 static void make_room(void)
 {
     if (!reserve(VG_ROUNDDN(SHADOW_BASE, HIGH_UNIT), SHADOW_LIMIT + HIGH_UNIT)) {
-        VG_(fmsg)("the taint engine needs 132 GiB of address space, though not of memory; "
-                  "lift 'ulimit -v', or set vm.overcommit_memory to 0\n");
+        VG_(fmsg)
+        ("the taint engine needs 132 GiB of address space, though not of memory; "
+         "lift 'ulimit -v', or set vm.overcommit_memory to 0\n");
         VG_(exit)(125);
     }
 }
@@ -123,7 +124,8 @@ void shadow_wake(void)
         return;
     shadow_awake = true;
     make_room();
-    /* Chasing merges the branches of a && b, and runs the second even where the program does not. */
+    /* Chasing merges the branches of a && b, and runs the second even where the program does not.
+     */
     vex_control.guest_chase = VG_(clo_vex_control).guest_chase = False;
     /* So that the instrumented block fits in VEX's buffers. */
     vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = 40;

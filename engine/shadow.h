@@ -23,8 +23,8 @@ void shadow_write(Addr start, SizeT length, const UChar *masks);
 SizeT shadow_clean_prefix(Addr start, SizeT length);
 
 #if defined(VGA_amd64)
-/* An address's masks are at address + SHADOW_BASE, which is mapped for every address below the limit.
- * The base is skewed so that data and their masks do not compete for the same cache sets. */
+/* An address's masks are at address + SHADOW_BASE, which is mapped for every address below the
+ * limit. The base is skewed so that data and their masks do not compete for the same cache sets. */
 #define SHADOW_LIMIT (1UL << 37)
 #define SHADOW_BASE (0x100000000000UL + 0x5a3840)
 #else

@@ -139,8 +139,10 @@ UInt site_of_system_call(ThreadId thread, SinkKind sink)
 {
     ULong caller;
 
-    VG_(get_shadow_regs_area)(thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof(caller));
-    return site_for_caller(site_at(VG_(get_IP)(thread) - SYSCALL_LENGTH, sink), caller)->record->site;
+    VG_(get_shadow_regs_area)
+    (thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof(caller));
+    return site_for_caller(site_at(VG_(get_IP)(thread) - SYSCALL_LENGTH, sink), caller)
+        ->record->site;
 }
 
 static Word compare_reaches(const void *first, const void *second)

@@ -22,8 +22,9 @@ static void begin_instruction(Addr address, UInt length)
 
     instruction = address;
     bit_address = NULL;
-    tests_register_bit = length >= 3 && length <= 5 && end[-3] == 0x0f && (end[-2] & 0xe7) == 0xa3 &&
-                         end[-1] >= 0xc0 && (length == 3 || end[-4] == 0x66 || end[-4] >> 4 == 4);
+    tests_register_bit = length >= 3 && length <= 5 && end[-3] == 0x0f &&
+                         (end[-2] & 0xe7) == 0xa3 && end[-1] >= 0xc0 &&
+                         (length == 3 || end[-4] == 0x66 || end[-4] >> 4 == 4);
 }
 
 /* Fills in the operands, and says whether any may be tainted. */
@@ -135,22 +136,23 @@ static Value *expression(IRExpr *atom, const IRExpr *data)
     case Iex_Unop:
         return operation(atom, data->Iex.Unop.op, (Value *[]){value_of(data->Iex.Unop.arg)}, 1);
     case Iex_Binop:
-        return operation(atom, data->Iex.Binop.op,
-                         (Value *[]){value_of(data->Iex.Binop.arg1), value_of(data->Iex.Binop.arg2)},
-                         2);
+        return operation(
+            atom, data->Iex.Binop.op,
+            (Value *[]){value_of(data->Iex.Binop.arg1), value_of(data->Iex.Binop.arg2)}, 2);
     case Iex_Triop: {
         const IRTriop *op = data->Iex.Triop.details;
 
         return operation(atom, op->op,
-                         (Value *[]){value_of(op->arg1), value_of(op->arg2), value_of(op->arg3)}, 3);
+                         (Value *[]){value_of(op->arg1), value_of(op->arg2), value_of(op->arg3)},
+                         3);
     }
     case Iex_Qop: {
         const IRQop *op = data->Iex.Qop.details;
 
-        return operation(
-            atom, op->op,
-            (Value *[]){value_of(op->arg1), value_of(op->arg2), value_of(op->arg3), value_of(op->arg4)},
-            4);
+        return operation(atom, op->op,
+                         (Value *[]){value_of(op->arg1), value_of(op->arg2), value_of(op->arg3),
+                                     value_of(op->arg4)},
+                         4);
     }
     case Iex_ITE:
         return choice(atom, value_of(data->Iex.ITE.cond), value_of(data->Iex.ITE.iftrue),
@@ -277,7 +279,8 @@ static void before(const IRStmt *statement)
             before_access(statement->Ist.Dirty.details->mAddr, statement->Ist.Dirty.details->guard);
         break;
     case Ist_Exit:
-        if (statement->Ist.Exit.jk == Ijk_Boring && !retries_swap(value_of(statement->Ist.Exit.guard)))
+        if (statement->Ist.Exit.jk == Ijk_Boring &&
+            !retries_swap(value_of(statement->Ist.Exit.guard)))
             sinks_add(instruction, SINK_BRANCH, value_of(statement->Ist.Exit.guard), NULL);
         plan_flush();
         break;
@@ -301,7 +304,8 @@ static void after(const IRStmt *statement)
         access_put(statement->Ist.Put.offset, value_of(statement->Ist.Put.data));
         break;
     case Ist_PutI:
-        access_put_indexed(statement->Ist.PutI.details, value_of(statement->Ist.PutI.details->data));
+        access_put_indexed(statement->Ist.PutI.details,
+                           value_of(statement->Ist.PutI.details->data));
         break;
     case Ist_Store:
         access_store(value_of(statement->Ist.Store.addr), value_of(statement->Ist.Store.data));

@@ -258,7 +258,7 @@ static void run_with_origins(Step *step, const Scratch *scratch)
             extend(to, gate, a, step->lane, step->size);
             break;
         case STEP_SHIFT:
-            shift(to, gate, a, step->lane, step->x ? step->constant * x : step->constant);
+            shift(to, gate, a, step->lane, step->x ? step->constant * (Long)x : step->constant);
             break;
         case STEP_MERGE:
             merge(to, a, x, &slots[step->b], log[step->y]);

@@ -91,7 +91,6 @@ static void created(ThreadId parent, ThreadId child)
     forget_thread(child);
     if (has_labels())
         threads[child].waiting = save(NULL);
-    /* The child takes the number of a thread that has ended, which may have been the last to run. */
     trace_thread_created(parent, child);
 }
 
@@ -174,16 +173,19 @@ void threads_collect_sets(void)
     collect_at = 2 * weight_in_use() + LEAST_GARBAGE + (ULong)labels_pages_in_use * LABEL_PAGE / 16;
 }
 
-static void starting_code(ThreadId thread, ULong blocks_run)
+static void first_instruction(ThreadId thread)
 {
     static bool started;
 
+    if (!started)
+        sources_first_instruction(thread);
+    started = true;
+}
+
+static void starting_code(ThreadId thread, ULong blocks_run)
+{
     (void)blocks_run;
     threads_switch_to(thread);
-    if (!started) {
-        started = true;
-        sources_first_instruction(thread);
-    }
     threads_collect_sets();
 }
 
@@ -191,6 +193,7 @@ static void stopped_code(ThreadId thread, ULong blocks_run)
 {
     (void)blocks_run;
     steps_finish(thread);
+    steps_retire();
 }
 
 void threads_track(void)
