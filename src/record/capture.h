@@ -1,0 +1,50 @@
+/* Running a command with the engine's branches layer, and writing what it sends. */
+#pragma once
+
+#include <glib.h>
+
+#include "weir/weir.h"
+
+typedef struct Capture Capture;
+
+typedef struct {
+    const char *directory; /* it exists */
+    bool no_trace;
+    /* These describe a snapshot. Even one that is not written is marked in the trace. */
+    bool has_snapshot_address;
+    uint64_t snapshot_address; /* as --snapshot-rva */
+    bool snapshot_api;
+    /* Also writes the snapshots, and has the sandbox save the inputs. */
+    bool saves_state;
+    const char *wait_exec; /* or NULL */
+    uint64_t most_file_bytes;
+    const char *const *excluded; /* resolved paths, or NULL */
+} CaptureOptions;
+
+typedef enum { IMAGE_KILLED, IMAGE_EXITED, IMAGE_EXECUTED, IMAGE_SIGNALLED } ImageEnd;
+
+/* See docs/recording-format.md. */
+typedef struct {
+    char *name;
+    char *path;
+    char *trace;     /* from the directory; NULL if there is none */
+    GArray *threads; /* of int32_t */
+    int32_t pid;
+    unsigned bits;
+    ImageEnd end;
+    uint64_t packet_bytes;
+    uint64_t buffers;
+    bool went_deep;     /* more calls or returns were unmatched than ARCUS's decoder takes */
+    bool replaced_code; /* that had run */
+} CapturedImage;
+
+/* Makes the next run of spec write traces into the directory. It changes nothing else in spec. The
+ * capture and options must outlast the run, which has a thread of its own in the caller. */
+Capture *capture_attach(WeirSpec *spec, const CaptureOptions *options);
+void capture_free(Capture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
+
+/* Once the run is over. The main image is first, and NULL follows the last. */
+const CapturedImage *capture_image(const Capture *capture, size_t index);
+/* Why something could not be written, or NULL. */
+const WeirError *capture_failure(const Capture *capture);
