@@ -12,6 +12,8 @@ typedef struct {
     Bool pointers;   /* --weir-pointers=yes|no */
     UInt max_ranges; /* --weir-max-ranges=N: for the origins of one piece of output */
     Bool head;       /* taintgrind's --head */
+    Bool formulas;   /* --weir-formulas=yes|no, or taintgrind's --smt2 */
+    UInt formula_memory; /* --formula-memory=MIB */
 } Options;
 
 extern Options options;

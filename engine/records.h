@@ -12,6 +12,8 @@
 
 #include <stdint.h>
 
+#include "formula_records.h"
+
 #define JOURNAL_VERSION 1
 #define JOURNAL_HEADER_SIZE (1U << 20)
 #define JOURNAL_STREAMS 32768
@@ -65,6 +67,10 @@ typedef enum {
     RECORD_REACH,
     RECORD_OUTPUT,
     RECORD_NOTE,
+    RECORD_NODE,
+    RECORD_TABLE,
+    RECORD_EVENT,
+    RECORD_CONCRETE,
 } RecordKind;
 
 typedef struct {
@@ -166,6 +172,28 @@ typedef struct {
     Place place;
     char text[];
 } NoteRecord;
+
+typedef struct {
+    Record record;
+    FormulaNode node;
+} NodeRecord;
+
+typedef struct {
+    Record record;
+    uint64_t entries[FORMULA_TABLE_SIZE];
+} TableRecord;
+
+typedef struct {
+    Record record;
+    FormulaEvent event;
+} EventRecord;
+
+/* How often an operation on input had no formula, and so took its concrete value. */
+typedef struct {
+    Record record;
+    uint64_t count;
+    char operation[]; /* empty for the cap on memory */
+} ConcreteRecord;
 
 /* The supervisor takes a system call to be the engine's own, and not the program's, if it is made
  * this near after the engine's entry point. A program that attacks the engine can do that too. */

@@ -1,4 +1,5 @@
 journal_sources = files(
+  'formulas.c',
   'journal.c',
   'libdw.c',
   'lines.c',

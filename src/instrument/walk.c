@@ -17,6 +17,10 @@ static const struct {
     [RECORD_REACH] = {offsetof(ReachRecord, bits), EXTENT_SIZE / 8},
     [RECORD_OUTPUT] = {offsetof(OutputRecord, words), 0},
     [RECORD_NOTE] = {offsetof(NoteRecord, text), 0},
+    [RECORD_NODE] = {sizeof(NodeRecord), 0},
+    [RECORD_TABLE] = {offsetof(TableRecord, entries), FORMULA_TABLE_SIZE * sizeof(uint64_t)},
+    [RECORD_EVENT] = {sizeof(EventRecord), 0},
+    [RECORD_CONCRETE] = {offsetof(ConcreteRecord, operation), 1},
 };
 
 /* The barrier keeps the compiler from going back to the journal for what it has copied. */

@@ -31,6 +31,9 @@ typedef union {
     ReachRecord reach;
     OutputRecord output;
     NoteRecord note;
+    NodeRecord node;
+    EventRecord event;
+    ConcreteRecord concrete;
 } RecordHead;
 
 /* The rest, which is still in the journal. */

@@ -1,0 +1,65 @@
+/* From the formulas of one run to inputs that would make it go otherwise. */
+#pragma once
+
+#include "flow/solver.h"
+#include "instrument/formulas.h"
+
+typedef enum {
+    AIM_BRANCH,  /* the other way */
+    AIM_JUMP,    /* another target, as of a switch */
+    AIM_STATE,   /* another value for an index, as of a state machine's table */
+    AIM_BOUNDS,  /* an access just outside its object, or else as far off as the path allows */
+    AIM_DIVISOR, /* zero, or an overflow */
+    AIM_SIZE,    /* an argument at its greatest, or wrapped */
+} Aim;
+
+typedef struct {
+    Aim aim;
+    const FormulaSite *site;
+    size_t event;        /* an index in the formulas' events */
+    uint32_t occurrence; /* how many such events the site had before, in this run */
+    /* These are the same in every run. wanted is what taken would be for the input asked for. */
+    uint64_t taken;  /* the site, and the way that this run went */
+    uint64_t wanted; /* the site, and the way asked for */
+    uint64_t shape;  /* the condition's operators and constants, whichever bytes it is about */
+    /* The offsets of the input that it depends on, ascending. */
+    const uint32_t *bytes;
+    size_t byte_count;
+} Question;
+
+typedef enum {
+    FIT_PATH,    /* every earlier condition still holds */
+    FIT_ALONE,   /* only the last one is known to */
+    FIT_REWRITE, /* a word or a number in the text was replaced, so the size may differ */
+} Fit;
+
+typedef struct {
+    const Question *question;
+    Fit fit;
+    const uint8_t *bytes;
+    size_t size;
+} Alternative;
+
+typedef struct {
+    bool goals; /* also the aims after AIM_JUMP, and rewrites */
+    /* Called before each question is worked on; NULL wants all. Hot loops are thinned out first. */
+    bool (*wants)(const Question *question, void *data);
+    /* What it is passed lasts only for the call. No two alternatives have the same bytes. */
+    void (*found)(const Alternative *alternative, void *data);
+    void *data;
+    gint64 deadline;  /* as g_get_monotonic_time; 0 for none */
+    const gint *stop; /* read atomically; may be NULL */
+} Search;
+
+typedef struct {
+    uint64_t questions;  /* that were worked on */
+    uint64_t impossible; /* no input does it */
+    uint64_t unanswered; /* the solver was too slow, or failed */
+    uint64_t thinned;    /* passed over in hot loops */
+    uint64_t untrue;     /* conditions that were false of the input itself, and were left out */
+    bool cut_short;      /* by the deadline or by stop */
+} SearchCounts;
+
+/* input is what the run read. It adds nodes to formulas. */
+SearchCounts alternatives_find(Formulas *formulas, const uint8_t *input, size_t size,
+                               Solver *solver, const Search *search);
