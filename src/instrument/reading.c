@@ -261,8 +261,7 @@ static void take_record(Reader *reader, const RecordHead *head, RecordTail tail)
     case RECORD_NOTE:
         take_note(reader, &head->note, tail);
         break;
-    case RECORD_NAME:
-    case RECORD_EXTENT:
+    default:
         break;
     }
 }
