@@ -3,6 +3,7 @@
 
 #include "code.h"
 #include "emit.h"
+#include "own_code.h"
 #include "state.h"
 
 #define LONGEST_STUB 7
@@ -16,6 +17,15 @@ static Addr last_return;
 void callers_start(void)
 {
     returns = VG_(HT_construct)("weir.returns");
+    own_code_start();
+}
+
+Addr caller_of(ThreadId thread)
+{
+    Addr caller;
+
+    VG_(get_shadow_regs_area)(thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof caller);
+    return caller;
 }
 
 static IRExpr *operate(IROp byte_op, IRExpr *a, IRExpr *b)
@@ -81,7 +91,7 @@ void callers_instruction(Addr address, UInt length)
     }
     if (direct)
         __builtin_memcpy(&distance, code + 1, sizeof(distance));
-    if (indirect || is_stub(end + distance))
+    if (indirect || is_stub(end + distance) || is_linked_in((Addr)end + distance))
         emit(IRStmt_Put(STATE_OFFSET(scratch.caller), word(address)));
 }
 

@@ -9,6 +9,7 @@
 #include "core.h"
 
 void callers_start(void);
+Addr caller_of(ThreadId thread);
 void callers_begin_block(Addr address);
 /* Emit this after each IMark. */
 void callers_instruction(Addr address, UInt length);

@@ -2,6 +2,7 @@
 #include "code.h"
 
 #include "journal.h"
+#include "own_code.h"
 
 static const HChar *const RUNTIME_FILES[] = {
     "libc.so",   "libc-2.",      "libc.musl-",   "ld-linux",    "ld-2.",    "ld-musl-",
@@ -37,5 +38,5 @@ bool in_runtime(Addr instruction)
         if (!VG_(strncmp)(slash + 1, RUNTIME_FILES[i], VG_(strlen)(RUNTIME_FILES[i])))
             return true;
     }
-    return false;
+    return is_linked_in(instruction);
 }

@@ -154,7 +154,7 @@ static void flush_mapping(const Mapping *mapping, bool record)
         Addr page = mapping->start + (offset - bytes.start);
         SizeT length = MIN(bytes.end - offset, PAGE);
 
-        if (shadow_clean_prefix(page, length) == length)
+        if (shadow_is_clean(page, length))
             continue;
         shadow_read(page, length, masks);
         if (options.origins)

@@ -32,7 +32,7 @@ static void moved(Addr from, Addr to, SizeT length)
     if (!shadow_awake)
         return;
     for (SizeT done = 0; done < length; done += sizeof(masks)) {
-        if (shadow_clean_prefix(from + done, sizeof(masks)) == sizeof(masks))
+        if (shadow_is_clean(from + done, sizeof(masks)))
             continue;
         shadow_read(from + done, sizeof(masks), masks);
         shadow_write(to + done, sizeof(masks), masks);

@@ -221,7 +221,7 @@ void output_string(ThreadId thread, SinkKind sink, Addr start)
     const HChar *text = shadow_awake && options.journal >= 0 ? program_string(start) : NULL;
     SizeT length = text ? VG_(strlen)(text) : 0;
 
-    if (!length || shadow_clean_prefix(start, length) == length)
+    if (!length || shadow_is_clean(start, length))
         return;
     output_begin((Destination){.site = site_of_system_call(thread, sink), .target = text});
     output_memory(0, start, length);

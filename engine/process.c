@@ -8,6 +8,7 @@
 #include "disguise.h"
 #include "hooks.h"
 #include "journal.h"
+#include "kernel.h"
 #include "last_words.h"
 #include "options.h"
 #include "program.h"
@@ -19,10 +20,11 @@
 /* The core's SyscallTableEntry. words are the call's number, then its arguments. */
 typedef struct {
     void (*before)(ThreadId thread, void *layout, UWord *words, void *status, UWord *flags);
-    void *after;
+    void (*after)(ThreadId thread, UWord *words, void *status);
 } CallHandlers;
 
 extern Int VG_(cl_exec_fd);
+Addr VG_(am_get_advisory_client_simple)(Addr start, SizeT length, Bool *has_room);
 
 bool process_is_first_image = true;
 
@@ -106,6 +108,22 @@ static void hand_exec_to_kernel(ThreadId thread, void *layout, UWord *words, voi
     *flags |= MAY_BLOCK;
 }
 
+static const CallHandlers *ring_handlers;
+
+/* The kernel maps the ring of io_setup where it likes, which is beyond the reach of the masks. */
+static void move_ring(ThreadId thread, UWord *words, void *status)
+{
+    struct vki_aio_ring **ring = (struct vki_aio_ring **)words[2];
+    SizeT size = VG_PGROUNDUP(sizeof **ring + (*ring)->nr * sizeof(struct vki_io_event));
+    Bool has_room;
+    Addr low = VG_(am_get_advisory_client_simple)(0, size, &has_room);
+
+    if (has_room && kernel_call(__NR_mremap, (Addr)*ring, size, size,
+                                VKI_MREMAP_MAYMOVE | VKI_MREMAP_FIXED, low) == (Word)low)
+        *ring = (struct vki_aio_ring *)low;
+    ring_handlers->after(thread, words, status);
+}
+
 static void admit_unknown_call(UInt number)
 {
     static bool admitted[1024];
@@ -126,10 +144,16 @@ static void admit_unknown_call(UInt number)
 WRAPPER(const CallHandlers *, vgModuleLocal_get_linux_syscall_entry, UInt number)
 {
     static const CallHandlers exec = {.before = hand_exec_to_kernel};
+    static CallHandlers setup;
     const CallHandlers *handlers = __real_vgModuleLocal_get_linux_syscall_entry(number);
 
     if (supervised && (number == __NR_execve || number == __NR_execveat))
         return &exec;
+    if (number == __NR_io_setup) {
+        ring_handlers = handlers;
+        setup = (CallHandlers){handlers->before, move_ring};
+        return &setup;
+    }
     if (supervised && !handlers)
         admit_unknown_call(number);
     return handlers;

@@ -138,13 +138,13 @@ static void list_range(Listing *listing, UInt start, UInt end)
 
 static void list_label(Listing *listing, Label label)
 {
-    while (label && !label_is_range(label)) {
-        Label lower;
+    UInt bounds[2 * LEAF_RANGES];
+    bool coarse;
 
-        label_halves(label, &lower, &label);
+    for (Label lower; label && label_halves(label, &lower, &label);)
         list_label(listing, lower);
-    }
-    list_range(listing, range_start(label), range_end(label));
+    for (UInt i = 0, count = label_ranges(label, bounds, LEAF_RANGES, &coarse); i < count; i++)
+        list_range(listing, bounds[2 * i], bounds[2 * i + 1]);
 }
 
 static SizeT list_origins(Addr start, SizeT length, Addr to, SizeT capacity)

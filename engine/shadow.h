@@ -22,6 +22,11 @@ void shadow_write(Addr start, SizeT length, const UChar *masks);
 /* The number of clean bytes at start, up to length. */
 SizeT shadow_clean_prefix(Addr start, SizeT length);
 
+static inline bool shadow_is_clean(Addr start, SizeT length)
+{
+    return shadow_clean_prefix(start, length) == length;
+}
+
 #if defined(VGA_amd64)
 /* An address's masks are at address + SHADOW_BASE, which is mapped for every address below the
  * limit. The base is skewed so that data and their masks do not compete for the same cache sets. */

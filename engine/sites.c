@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "sites.h"
 
+#include "callers.h"
 #include "code.h"
 #include "journal.h"
 #include "state.h"
@@ -137,12 +138,9 @@ bool site_is_reported(Addr instruction, SinkKind sink)
 
 UInt site_of_system_call(ThreadId thread, SinkKind sink)
 {
-    ULong caller;
+    Site *site = site_at(VG_(get_IP)(thread) - SYSCALL_LENGTH, sink);
 
-    VG_(get_shadow_regs_area)
-    (thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof(caller));
-    return site_for_caller(site_at(VG_(get_IP)(thread) - SYSCALL_LENGTH, sink), caller)
-        ->record->site;
+    return site_for_caller(site, caller_of(thread))->record->site;
 }
 
 static Word compare_reaches(const void *first, const void *second)

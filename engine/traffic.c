@@ -127,7 +127,7 @@ static bool is_tainted(const Message *message)
     for (UWord i = 0; shadow_awake && left && i < message->part_count; i++) {
         SizeT length = MIN(message->parts[i].iov_len, left);
 
-        if (shadow_clean_prefix((Addr)message->parts[i].iov_base, length) < length)
+        if (!shadow_is_clean((Addr)message->parts[i].iov_base, length))
             return true;
         left -= length;
     }

@@ -31,8 +31,19 @@ def check_copy(report, target, content, sources, sink="write"):
 
 
 def copies(report, target, sink="write"):
-    """The flows to a target as (start, source, its start, its end). All must be copies."""
-    found = flows(report, sink, target)
-    assert all(flow.get("copy") for flow in found), found
-    return sorted((flow["start"], origin["source"], origin["start"], origin["end"])
-                  for flow in found for origin in flow["origins"])
+    """The flows to a target as (start, source, its start, its end). All must be copies.
+
+    One that carries on from another is joined to it, and must have come from another place.
+    """
+    joined, last = [], None
+    for flow in sorted(flows(report, sink, target), key=lambda flow: flow["start"]):
+        assert flow.get("copy"), flow
+        origin = only(flow["origins"])
+        if last and (last["end"], joined[-1][1], joined[-1][3]) \
+                == (flow["start"], origin["source"], origin["start"]):
+            assert (last["process"], last["location"]) != (flow["process"], flow["location"])
+            joined[-1] = *joined[-1][:3], origin["end"]
+        else:
+            joined.append((flow["start"], origin["source"], origin["start"], origin["end"]))
+        last = flow
+    return joined

@@ -210,7 +210,8 @@ def test_any_ending_leaves_the_flows(weir, workspace, ending, status):
     process.wait()
     result = weir.finish(process)
 
-    assert result.status == status and result.stderr.count("\n") == (ending == "timeout")
+    assert result.status == status
+    assert result.stderr.count("\n") == (ending in ("timeout", "SIGSEGV"))
     assert written(result.report, "out") == copy_of(workspace / "in", 0, 3)
     assert sorted(os.listdir(workspace)) == ["in", "out"]
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, only, require
+from harness import ROOT, only, require, require_x86_engine
 from taint import flows, flows_at, line_of, origins, span, taint
 
 SOURCE = str(ROOT / "tests/programs/places.c")
@@ -39,12 +39,16 @@ def prose(text):
     ["gcc -g -O2 $SOURCE -o convert"],
     ["gcc -g -gdwarf-4 -gz -no-pie $SOURCE -o convert"],
     ["gcc -g -m32 $SOURCE -o convert"],
+    ["gcc -g -O2 -static $SOURCE -o convert"],
+    ["gcc -g -m32 -static-pie $SOURCE -o convert"],
     ["gcc -g -gsplit-dwarf $SOURCE -o convert"],
     ["clang -gdwarf-5 $SOURCE -o convert"],
     ["gcc -g $SOURCE -o convert", "objcopy --only-keep-debug convert convert.debug",
      "objcopy --strip-all --add-gnu-debuglink=convert.debug convert"],
-], ids=["optimised", "compressed", "32-bit", "split", "clang", "separate"])
+], ids=["optimised", "compressed", "32-bit", "static", "static-32-bit", "split", "clang", "separate"])
 def test_places_have_lines(weir, workspace, steps):
+    if "-m32" in steps[0]:
+        require_x86_engine()
     photo = make_photo(workspace)
     build(workspace, *steps)
     report = taint(weir, *COMMAND, options=FOLLOW).report
@@ -57,8 +61,8 @@ def test_places_have_lines(weir, workspace, steps):
 
     saved = only(flows(report, "write"))
     assert saved["location"] == {"function": "main", "file": SOURCE, "line": line("save")}
-    assert {"write", "libc.so.6"} == {saved["inside"]["function"],
-                                      os.path.basename(saved["inside"]["module"])}
+    assert saved["inside"]["function"] == "write"
+    assert saved["inside"]["module"].endswith("/convert" if "static" in steps[0] else "/libc.so.6")
     assert origins(only(flows_at(report, "branch", line=line("signature")))) == span(photo, 0, 8)
     assert report["incomplete"] == []
 

@@ -42,7 +42,9 @@ def test_output_is_unchanged(weir, workspace, source, name):
     require(command[0])
     with open(workspace / "bare", "wb") as bare:
         assert weir.bare(*command, stdout=bare).status == 0
-    report = taint_to_file(weir, *command, options=FOLLOW).report
+    # All that gzip writes comes out of tables.
+    options = [*FOLLOW, *["--pointers"] * (name == "gzip")]
+    report = taint_to_file(weir, *command, options=options).report
     assert (workspace / "out").read_bytes() == (workspace / "bare").read_bytes()
     assert report["incomplete"] == []
     assert flows(report, "write", "out")

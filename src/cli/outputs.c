@@ -242,15 +242,9 @@ void outputs_mention_refusals(const Outputs *outputs, const WeirReport *report)
     fputs(lines->str, stderr);
 }
 
-/* These mean that the run was in vain, which nobody should have to open a file to learn. */
+/* The run was in vain, which nobody should have to open a file to learn. */
 static void mention_missed_taint(const WeirReport *report)
 {
-    const char *sentence;
-
-    for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++) {
-        if (g_str_has_prefix(sentence, CANNOT_RUN))
-            cli_say("%s", sentence);
-    }
     if (nothing_was_tainted(report)) {
         g_auto(Places) places;
         places_init(&places, weir_report_outcome(report)->cwd);

@@ -2,6 +2,7 @@
 #include "instrument/reading.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "report/report.h"
@@ -35,6 +36,7 @@ typedef struct {
     GHashTable *processes;      /* by pid, an array of those that had it */
     const WeirProcess *process; /* of the segment in hand */
     uint64_t segment_end;       /* which identifies that segment */
+    const WeirProcess *refused; /* the last whose SIGILL has been explained */
     unsigned notes;
 } Reader;
 
@@ -225,6 +227,10 @@ static void take_note(Reader *reader, const NoteRecord *note, RecordTail tail)
     if (note->note == NOTE_FAULT &&
         !(reader->process && reader->process->exit.kind == WEIR_EXIT_SIGNAL &&
           (uint32_t)reader->process->exit.value == note->value))
+        return;
+    if (note->note == NOTE_INSTRUCTION)
+        reader->refused = reader->process;
+    else if (note->note == NOTE_FAULT && note->value == SIGILL && reader->refused == reader->process)
         return;
     if (reader->notes == NOTE_LIMIT)
         return;

@@ -4,9 +4,6 @@
 #include "report/places.h"
 #include "report/ranges.h"
 
-/* How the sentence about an unsupported instruction begins. */
-#define CANNOT_RUN "Valgrind cannot run "
-
 bool file_is_system_header(const char *file);
 
 /* Loses its middle if it is long. */

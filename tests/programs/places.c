@@ -41,7 +41,7 @@ int main(int count, char **words)
     check_header(png, signature_size);
     memcpy(bmp + 18, png + 16, 8);
     if (png[25] == 1)
-        __asm__ volatile(".byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0"); /* AVX-512 */
+        __asm__ volatile("vpxord %zmm0, %zmm0, %zmm0"); /* AVX-512 */
     if (png[25] == 3)
         *(volatile char *)signature_size = 0;                           /* crash */
     return write(creat(words[2], 0666), bmp, sizeof bmp) != sizeof bmp; /* save */
