@@ -36,7 +36,7 @@ def test_every_field_is_in_the_schema_and_is_read_back(weir):
         connections=[connection("bind", bad, "unix")],
         taint={"origins": True, "pointers": False})
     assert json.loads(convert(weir, document, "out.json")) == document
-    assert document.keys() == SCHEMA["properties"].keys()
+    assert document.keys() | {"search"} == SCHEMA["properties"].keys()
     lists = {"processes": "process", "accesses": "access", "connections": "connection"}
     for key, name in lists.items():
         assert document[key][0].keys() == SCHEMA["$defs"][name]["properties"].keys()
@@ -79,11 +79,11 @@ def test_exact_directory_may_come_after_the_lists(weir):
 
 
 def test_what_is_left_out_is_named(weir):
-    document = report(read("/a", mode=1), read("/b", mode=2), findings=[{}], host="x",
+    document = report(read("/a", mode=1), read("/b", mode=2), notes=[{}], host="x",
                       exit={"code": 0, "why\x1b": 1})
     result = show(weir, document, "-o", "out.json")
     assert result.status == 0
-    assert result.complaint().endswith("not know: accesses.mode, findings, exit.why\\x1b, host")
+    assert result.complaint().endswith("not know: accesses.mode, exit.why\\x1b, notes, host")
 
 
 @pytest.mark.parametrize("document, message", [

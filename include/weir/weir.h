@@ -315,7 +315,66 @@ const WeirSource *weir_report_source(const WeirReport *report, size_t index);
 WeirFlow weir_report_flow(const WeirReport *report, size_t index);
 WeirOrigin weir_report_origin(const WeirReport *report, size_t flow, size_t index);
 
-/* Writes the form that the ending of path names (.json, .txt, .d or .dot), atomically. */
+/* Faults that a search has confirmed, in the report of weir hunt. */
+
+typedef enum {
+    WEIR_RULE_OUT_OF_BOUNDS_READ,
+    WEIR_RULE_OUT_OF_BOUNDS_WRITE,
+    WEIR_RULE_USE_AFTER_FREE,
+    WEIR_RULE_DOUBLE_FREE,
+    WEIR_RULE_NULL_DEREFERENCE,
+    WEIR_RULE_DIVISION_BY_ZERO,
+    WEIR_RULE_FORMAT_STRING,
+    WEIR_RULE_ALLOCATION_SIZE,
+    WEIR_RULE_CONTROL_FLOW,
+    WEIR_RULE_COMMAND_INJECTION,
+    WEIR_RULE_CRASH,
+} WeirRule;
+
+/* Innermost first. This and WeirBytes will never grow. */
+typedef struct {
+    const WeirLocation *frames;
+    size_t count;
+} WeirStack;
+
+/* Parts of a finding's input. They ascend, and do not touch. */
+typedef struct {
+    const WeirRange *ranges;
+    size_t count;
+} WeirBytes;
+
+typedef struct {
+    WeirRule rule;
+    uint32_t cwe;
+    const char *message;          /* printable: what happened */
+    const char *input;            /* a file that reproduces it */
+    const WeirLocation *location; /* in the program's own code, wherever that is known */
+    WeirBytes origins;            /* the bytes that are responsible */
+    WeirStack stack;
+    WeirStack allocated; /* of the heap block concerned, if there is one */
+    WeirStack freed;
+    const WeirLocation *check; /* the last branch that the input steered before it, or NULL */
+    WeirBytes check_origins;
+    double found_ms; /* since the start of the search */
+} WeirFinding;
+
+typedef struct {
+    uint64_t runs;
+    uint64_t inputs;     /* in the queue */
+    uint64_t solved;     /* of those, how many the formulas gave */
+    uint64_t seed_edges; /* what the seeds reached */
+    uint64_t edges;
+    uint64_t timeouts;
+    uint64_t unconfirmed; /* faults that did not happen again, and are not findings */
+    bool from_stdin;
+} WeirSearch;
+
+/* NULL if the report is not of a search. */
+const WeirSearch *weir_report_search(const WeirReport *report);
+size_t weir_report_finding_count(const WeirReport *report);
+const WeirFinding *weir_report_finding(const WeirReport *report, size_t index);
+
+/* Writes the form that the ending of path names (.json, .txt, .sarif, .d or .dot), atomically. */
 bool weir_report_save(const WeirReport *report, const char *path, WeirError **error);
 /* Reads a JSON report. Release it with weir_report_free. */
 WeirReport *weir_report_load(const char *path, WeirError **error);

@@ -35,7 +35,7 @@ Outputs *outputs_new(void)
         .short_name = 'o',
         .arg = G_OPTION_ARG_FILENAME_ARRAY,
         .arg_data = &outputs->paths,
-        .description = "Write the full report: .json, .txt, .d or .dot (repeatable)",
+        .description = "Write the full report: .json, .txt, .sarif, .d or .dot (repeatable)",
         .arg_description = "FILE",
     };
     outputs->options[1] = (GOptionEntry){

@@ -16,12 +16,6 @@ typedef struct {
     GString *closing;
 } Writer;
 
-static void put_integer(GString *out, const char *key, uint64_t number)
-{
-    g_string_append_printf(out, IN_ENTRY "\"%s\": ", key);
-    words_append_integer(out, number);
-}
-
 void json_append_selector(GString *out, const WeirReport *report, size_t index)
 {
     const WeirSelector *selector = weir_report_selector(report, index);
@@ -29,9 +23,9 @@ void json_append_selector(GString *out, const WeirReport *report, size_t index)
     json_put_string(out, "{", "kind", selector_kind_words.names[selector->kind]);
     json_put_string(out, IN_ENTRY, "name", selector->name);
     if (selector->start)
-        put_integer(out, "start", selector->start);
+        json_put_integer(out, IN_ENTRY, "start", selector->start);
     if (selector->length)
-        put_integer(out, "length", selector->length);
+        json_put_integer(out, IN_ENTRY, "length", selector->length);
     g_string_append_c(out, '}');
 }
 
@@ -57,27 +51,32 @@ void json_append_source(GString *out, const WeirReport *report, size_t index)
 
     json_put_string(out, "{", "name", source->name);
     if (source->has_size)
-        put_integer(out, "size", source->size);
+        json_put_integer(out, IN_ENTRY, "size", source->size);
     put_ranges(out, "read", source->read, source->read_count);
     if (taint && taint->origins)
         put_ranges(out, "unused", source->unused, source->unused_count);
     g_string_append_c(out, '}');
 }
 
-static void put_location(GString *out, const char *key, const WeirLocation *location)
+void json_append_location(GString *out, const WeirLocation *location)
 {
-    if (!location)
-        return;
-
     g_autoptr(GString) fields = g_string_new(NULL);
     json_put_string(fields, IN_ENTRY, "function", location->function);
     json_put_string(fields, IN_ENTRY, "file", location->file);
     json_put_string(fields, IN_ENTRY, "module", location->module);
     if (location->file)
-        put_integer(fields, "line", location->line);
+        json_put_integer(fields, IN_ENTRY, "line", location->line);
     else
-        put_integer(fields, "offset", location->offset);
-    g_string_append_printf(out, IN_ENTRY "\"%s\": {%s}", key, fields->str + strlen(IN_ENTRY));
+        json_put_integer(fields, IN_ENTRY, "offset", location->offset);
+    g_string_append_printf(out, "{%s}", fields->str + strlen(IN_ENTRY));
+}
+
+void json_put_location(GString *out, const char *key, const WeirLocation *location)
+{
+    if (!location)
+        return;
+    g_string_append_printf(out, IN_ENTRY "\"%s\": ", key);
+    json_append_location(out, location);
 }
 
 static void render_sink(Writer *writer, const Sink *sink)
@@ -87,8 +86,8 @@ static void render_sink(Writer *writer, const Sink *sink)
     json_put_string(writer->opening, IN_ENTRY, "sink", sink_kind_words.names[sink->public.kind]);
     json_put_string(writer->opening, IN_ENTRY, "target", sink->public.target);
     g_string_assign(writer->closing, "]");
-    put_location(writer->closing, "location", sink->public.location);
-    put_location(writer->closing, "inside", sink->public.inside);
+    json_put_location(writer->closing, "location", sink->public.location);
+    json_put_location(writer->closing, "inside", sink->public.inside);
     g_string_append_c(writer->closing, '}');
 }
 

@@ -119,7 +119,7 @@ static void put_strings(GString *out, const char *separator, const char *key,
     g_string_append_c(out, ']');
 }
 
-static void put_integer(GString *out, const char *separator, const char *key, uint64_t number)
+void json_put_integer(GString *out, const char *separator, const char *key, uint64_t number)
 {
     append_key(out, separator, key);
     words_append_integer(out, number);
@@ -144,7 +144,7 @@ static void put_exit(GString *out, const char *separator, const WeirOutcome *end
     const char *next = "{";
     if (ending->exit.kind != WEIR_EXIT_UNKNOWN) {
         const char *key = ending->exit.kind == WEIR_EXIT_CODE ? "code" : "signal";
-        put_integer(out, next, key, (uint64_t)ending->exit.value);
+        json_put_integer(out, next, key, (uint64_t)ending->exit.value);
         next = IN_ENTRY;
     }
     if (ending->limit != WEIR_LIMIT_NONE) {
@@ -177,13 +177,13 @@ static void append_process(GString *out, const WeirReport *report, size_t index)
 {
     const WeirProcess *process = weir_report_process(report, index);
 
-    put_integer(out, "{", "id", process->id);
+    json_put_integer(out, "{", "id", process->id);
     append_key(out, IN_ENTRY, "parent");
     if (process->parent)
         words_append_integer(out, process->parent);
     else
         g_string_append(out, "null");
-    put_integer(out, IN_ENTRY, "pid", (uint64_t)process->pid);
+    json_put_integer(out, IN_ENTRY, "pid", (uint64_t)process->pid);
     json_put_string(out, IN_ENTRY, "path", process->path ? process->path : "");
     json_put_string(out, IN_ENTRY, "script", process->script);
     put_strings(out, IN_ENTRY, "argv", process->argv);
@@ -191,11 +191,11 @@ static void append_process(GString *out, const WeirReport *report, size_t index)
     put_ms(out, IN_ENTRY, "wall_ms", process->wall_ms);
     put_ms(out, IN_ENTRY, "user_ms", process->user_ms);
     put_ms(out, IN_ENTRY, "system_ms", process->system_ms);
-    put_integer(out, IN_ENTRY, "max_rss_kb", process->max_rss_kb);
-    put_integer(out, IN_ENTRY, "read_bytes", process->read_bytes);
-    put_integer(out, IN_ENTRY, "write_bytes", process->write_bytes);
-    put_integer(out, IN_ENTRY, "read_calls", process->read_calls);
-    put_integer(out, IN_ENTRY, "write_calls", process->write_calls);
+    json_put_integer(out, IN_ENTRY, "max_rss_kb", process->max_rss_kb);
+    json_put_integer(out, IN_ENTRY, "read_bytes", process->read_bytes);
+    json_put_integer(out, IN_ENTRY, "write_bytes", process->write_bytes);
+    json_put_integer(out, IN_ENTRY, "read_calls", process->read_calls);
+    json_put_integer(out, IN_ENTRY, "write_calls", process->write_calls);
     put_exit(out, IN_ENTRY, &(WeirOutcome){.exit = process->exit});
     json_put_string(out, IN_ENTRY, "survivor", survivor_words.names[process->survivor]);
     g_string_append_c(out, '}');
@@ -205,7 +205,7 @@ static void append_access(GString *out, const WeirReport *report, size_t index)
 {
     const WeirAccess *access = weir_report_access(report, index);
 
-    put_integer(out, "{", "process", access->process);
+    json_put_integer(out, "{", "process", access->process);
     json_put_string(out, IN_ENTRY, "kind", access_kind_words.names[access->kind]);
     json_put_string(out, IN_ENTRY, "operation", access->operation);
     json_put_string(out, IN_ENTRY, "path", access->path);
@@ -217,7 +217,7 @@ static void append_access(GString *out, const WeirReport *report, size_t index)
         put_flag(out, IN_ENTRY, "changed", access->changed);
     }
     put_flag(out, IN_ENTRY, "allowed", access->allowed);
-    put_integer(out, IN_ENTRY, "count", access->count);
+    json_put_integer(out, IN_ENTRY, "count", access->count);
     g_string_append_c(out, '}');
 }
 
@@ -225,12 +225,12 @@ static void append_connection(GString *out, const WeirReport *report, size_t ind
 {
     const WeirConnection *connection = weir_report_connection(report, index);
 
-    put_integer(out, "{", "process", connection->process);
+    json_put_integer(out, "{", "process", connection->process);
     json_put_string(out, IN_ENTRY, "kind", connection_kind_words.names[connection->kind]);
     json_put_string(out, IN_ENTRY, "family", family_words.names[connection->family]);
     json_put_string(out, IN_ENTRY, "address", connection->address);
     put_flag(out, IN_ENTRY, "allowed", connection->allowed);
-    put_integer(out, IN_ENTRY, "count", connection->count);
+    json_put_integer(out, IN_ENTRY, "count", connection->count);
     g_string_append_c(out, '}');
 }
 
@@ -238,12 +238,12 @@ static void append_refusal(GString *out, const WeirReport *report, size_t index)
 {
     const WeirRefusal *refusal = weir_report_refusal(report, index);
 
-    put_integer(out, "{", "process", refusal->process);
+    json_put_integer(out, "{", "process", refusal->process);
     json_put_string(out, IN_ENTRY, "action", refusal->action);
     json_put_string(out, IN_ENTRY, "target", refusal->target);
     json_put_string(out, IN_ENTRY, "rule", refusal->rule);
     json_put_string(out, IN_ENTRY, "remedy", refusal->remedy);
-    put_integer(out, IN_ENTRY, "count", refusal->count);
+    json_put_integer(out, IN_ENTRY, "count", refusal->count);
     g_string_append_c(out, '}');
 }
 
@@ -256,8 +256,8 @@ static void append_question(GString *out, const WeirReport *report, size_t index
         if (question->rights & 1U << bit)
             g_ptr_array_add(rights, (void *)right_words.names[bit]);
     }
-    put_integer(out, "{", "id", question->id);
-    put_integer(out, IN_ENTRY, "process", question->process);
+    json_put_integer(out, "{", "id", question->id);
+    json_put_integer(out, IN_ENTRY, "process", question->process);
     json_put_string(out, IN_ENTRY, "action", question->action);
     json_put_string(out, IN_ENTRY, "target", question->target);
     json_put_string(out, IN_ENTRY, "detail", question->detail);
@@ -283,6 +283,7 @@ void json_write(const WeirReport *report, FILE *stream)
         {"refusals", weir_report_refusal_count(report), append_refusal},
         {"questions", weir_report_question_count(report), append_question},
         {"selectors", weir_report_selector_count(report), json_append_selector},
+        {"findings", weir_report_finding_count(report), json_append_finding},
         {"sources", weir_report_source_count(report), json_append_source},
     };
     const WeirOutcome *outcome = weir_report_outcome(report);
@@ -295,6 +296,10 @@ void json_write(const WeirReport *report, FILE *stream)
     put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);
     put_flag(out, TOP_LEVEL, "audited", outcome->audited);
     put_taint(out, weir_report_taint(report));
+    if (weir_report_search(report)) {
+        append_key(out, TOP_LEVEL, "search");
+        json_append_search(out, weir_report_search(report));
+    }
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
         append_key(out, TOP_LEVEL, lists[list].key);
         for (size_t i = 0; i < lists[list].count; i++) {
@@ -306,7 +311,6 @@ void json_write(const WeirReport *report, FILE *stream)
     }
     append_key(out, TOP_LEVEL, "flows");
     json_write_flows(report, out, stream);
-    append_key(out, TOP_LEVEL, "findings");
-    g_string_append(out, "[]\n}\n");
+    g_string_append(out, "\n}\n");
     form_flush(out, stream);
 }

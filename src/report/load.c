@@ -6,6 +6,7 @@
 #include "report/forms.h"
 #include "report/json_fields.h"
 #include "report/json_file.h"
+#include "report/load_findings.h"
 #include "report/load_flows.h"
 #include "report/printable.h"
 #include "report/report.h"
@@ -236,6 +237,10 @@ static const List lists[] = {
      NAMES("process", "sink", "target", "start", "end", "copy", "origins", "location", "inside",
            "coarse", "target_hex"),
      true, load_flow},
+    {"findings", load_finding,
+     NAMES("rule", "cwe", "message", "input", "location", "origins", "stack", "allocated", "freed",
+           "check", "check_origins", "found_ms", "input_hex"),
+     true, NULL},
 };
 static const char *const *const list_keys =
     NAMES("accesses", "processes", "connections", "refusals", "questions", "selectors", "sources",
@@ -243,7 +248,7 @@ static const char *const *const list_keys =
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
           "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
-          "selectors", "sources", "flows", "findings");
+          "search", "selectors", "sources", "flows", "findings");
 static const char *const *const range_keys = NAMES("origins", "read", "unused");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
@@ -367,6 +372,7 @@ static void finish_report(JsonCursor *top, WeirReport *report)
     read_exit(top, outcome);
     read_incomplete(top, report);
     load_taint(top, report);
+    load_search(top, report);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         if (!lists[i].is_optional || field_present(top, lists[i].key))
             field_of_type(top, lists[i].key, json_type_array);

@@ -25,7 +25,7 @@ static bool optional_flag(JsonCursor *cursor, const char *key)
     return field_present(cursor, key) && field_flag(cursor, key);
 }
 
-static WeirRange read_range(JsonCursor *cursor)
+WeirRange load_span(JsonCursor *cursor)
 {
     uint64_t start = field_integer(cursor, "start", 0, UINT64_MAX - 1);
 
@@ -53,7 +53,7 @@ void load_range(JsonCursor *cursor, WeirReport *report, const char *key, size_t 
     if (!json_object_is_type(cursor->object, json_type_object))
         field_fail(cursor, NULL, "expected an object");
 
-    WeirRange range = read_range(cursor);
+    WeirRange range = load_span(cursor);
     if (g_str_equal(key, "origins"))
         read_origin(cursor, report_flows(report), range, ranges->origins);
     else
@@ -102,9 +102,8 @@ void load_source(JsonCursor *cursor, WeirReport *report, const EntryRanges *rang
     add_all(&source->unused, &ranges->unused);
 }
 
-static const WeirLocation *read_location(JsonCursor *cursor, Flows *flows, const char *key)
+const WeirLocation *load_location(JsonCursor *cursor, Flows *flows)
 {
-    json_object *owner = enter(cursor, key);
     g_autofree char *function = field_optional_string(cursor, "function");
     g_autofree char *file = field_optional_string(cursor, "file");
     g_autofree char *module = field_optional_string(cursor, "module");
@@ -115,8 +114,16 @@ static const WeirLocation *read_location(JsonCursor *cursor, Flows *flows, const
         location.module = module;
         location.offset = field_optional_count(cursor, "offset", 0);
     }
-    leave(cursor, owner);
     return flows_location(flows, &location);
+}
+
+static const WeirLocation *read_location(JsonCursor *cursor, Flows *flows, const char *key)
+{
+    json_object *owner = enter(cursor, key);
+    const WeirLocation *location = load_location(cursor, flows);
+
+    leave(cursor, owner);
+    return location;
 }
 
 static Sink *read_sink(JsonCursor *cursor, Flows *flows)
@@ -137,7 +144,7 @@ void load_flow(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges
 {
     Flows *flows = report_flows(report);
     Sink *sink = read_sink(cursor, flows);
-    WeirRange bytes = sink->public.target ? read_range(cursor) : (WeirRange){0};
+    WeirRange bytes = sink->public.target ? load_span(cursor) : (WeirRange){0};
     FlowDraft draft = {
         .start = bytes.start,
         .end = bytes.end,

@@ -16,6 +16,10 @@ void load_range(JsonCursor *cursor, WeirReport *report, const char *key, size_t 
                 EntryRanges *ranges);
 void entry_ranges_reset(EntryRanges *ranges);
 
+/* These read the cursor's own object. */
+WeirRange load_span(JsonCursor *cursor);
+const WeirLocation *load_location(JsonCursor *cursor, Flows *flows);
+
 void load_selector(JsonCursor *cursor, WeirReport *report);
 void load_source(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges);
 void load_flow(JsonCursor *cursor, WeirReport *report, const EntryRanges *ranges);

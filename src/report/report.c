@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "report/findings.h"
 #include "report/flows.h"
 
 enum { STRING_BLOCK_BYTES = 64 * 1024 };
@@ -18,6 +19,7 @@ struct WeirReport {
     WeirTaint *taint;
     GPtrArray *selectors;
     Flows *flows;
+    Findings *findings;
     GStringChunk *strings;
     GPtrArray *vectors;
     GHashTable *stamps; /* by written path */
@@ -102,6 +104,7 @@ WeirReport *report_new(const char *const *command, const char *cwd)
     report->incomplete = g_ptr_array_new();
     report->selectors = g_ptr_array_new_with_free_func(g_free);
     report->flows = flows_new(report);
+    report->findings = findings_new();
     report->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
     report->vectors = g_ptr_array_new_with_free_func(g_free);
     report->stamps = g_hash_table_new(NULL, NULL);
@@ -138,6 +141,7 @@ void weir_report_free(WeirReport *report)
     g_free(report->taint);
     g_ptr_array_unref(report->selectors);
     flows_free(report->flows);
+    findings_free(report->findings);
     g_ptr_array_unref(report->vectors);
     g_hash_table_unref(report->stamps);
     g_string_chunk_free(report->strings);
@@ -281,6 +285,11 @@ void report_add_selector(WeirReport *report, const WeirSelector *selector)
 Flows *report_flows(const WeirReport *report)
 {
     return report->flows;
+}
+
+Findings *report_findings(const WeirReport *report)
+{
+    return report->findings;
 }
 
 WeirFileType report_file_type(mode_t mode)

@@ -33,8 +33,9 @@ const char *report_intern(WeirReport *report, const char *text);
 void report_set_taint(WeirReport *report, const WeirTaint *taint);
 void report_add_selector(WeirReport *report, const WeirSelector *selector);
 
-/* See flows.h. */
+/* See flows.h and findings.h. */
 struct Flows *report_flows(const WeirReport *report);
+struct Findings *report_findings(const WeirReport *report);
 
 /* Stands for a file's identity, size and time of change. 0 is no stamp. */
 uint64_t report_stamp(const struct stat *status);

@@ -15,10 +15,8 @@ typedef struct {
 ReportForm save_form(const char *path)
 {
     static const char *const endings[] = {
-        [FORM_JSON] = ".json",
-        [FORM_TEXT] = ".txt",
-        [FORM_DEPFILE] = ".d",
-        [FORM_DOT] = ".dot",
+        [FORM_JSON] = ".json", [FORM_TEXT] = ".txt",    [FORM_DEPFILE] = ".d",
+        [FORM_DOT] = ".dot",   [FORM_SARIF] = ".sarif",
     };
     const char *ending = strrchr(path, '.');
 
@@ -32,8 +30,9 @@ ReportForm save_form(const char *path)
 static bool check_ending(const char *path, WeirError **error)
 {
     return save_form(path) != FORM_UNKNOWN ||
-           error_set(error, WEIR_STEP_WRITE, path, 0,
-                     "unknown kind of report: the name must end in .json, .txt, .d or .dot");
+           error_set(
+               error, WEIR_STEP_WRITE, path, 0,
+               "unknown kind of report: the name must end in .json, .txt, .sarif, .d or .dot");
 }
 
 bool save_check(const char *path, WeirError **error)
@@ -52,6 +51,8 @@ static void write_form(FILE *stream, const void *data)
         text_write(saving->report, stream);
     else if (form == FORM_DOT)
         dot_write(saving->report, stream);
+    else if (form == FORM_SARIF)
+        sarif_write(saving->report, stream);
     else
         depfile_write(saving->report, saving->path, saving->targets, stream);
 }
@@ -90,6 +91,7 @@ bool save_holds_report(const char *path)
         char start[64];
         start[fread(start, 1, sizeof start - 1, stream)] = '\0';
         holds = g_str_has_prefix(start, TEXT_OPENING) || g_str_has_prefix(start, DOT_OPENING) ||
+                g_str_has_prefix(start, SARIF_OPENING) ||
                 (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
     }
     fclose(stream);

@@ -9,6 +9,7 @@ typedef enum {
     FORM_TEXT,
     FORM_DEPFILE,
     FORM_DOT,
+    FORM_SARIF,
 } ReportForm;
 
 ReportForm save_form(const char *path);

@@ -403,6 +403,13 @@ static void add_flows(Summary *summary)
 void summary_write(const WeirReport *report, bool colour, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    if (weir_report_search(report) || weir_report_finding_count(report)) {
+        g_string_append(out, "weir: ");
+        text_append_search(out, report, true, colour);
+        form_flush(out, stream);
+        return;
+    }
+
     g_autoptr(Footprint) footprint = footprint_new(report);
     g_auto(Places) places;
     places_init(&places, weir_report_outcome(report)->cwd);

@@ -181,6 +181,12 @@ void text_write(const WeirReport *report, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
 
+    if (weir_report_search(report) || weir_report_finding_count(report)) {
+        g_string_append(out, TEXT_OPENING);
+        text_append_search(out, report, false, false);
+        form_flush(out, stream);
+        return;
+    }
     append_header(out, report);
     if (weir_report_refusal_count(report) > 0)
         g_string_append(out, "\nRefusals:\n");

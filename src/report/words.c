@@ -19,6 +19,9 @@ VOCABULARY(answer, "open", "withdrawn", "nobody", "deny-once", "deny-for-run", "
            "allow-for-run", "allow-always");
 VOCABULARY(sink_kind, "write", "send", "branch", "address", "jump", "exec", "path");
 VOCABULARY(selector_kind, "file", "glob", "stdin", "network", "argv", "env");
+VOCABULARY(rule, "out-of-bounds-read", "out-of-bounds-write", "use-after-free", "double-free",
+           "null-dereference", "division-by-zero", "format-string", "allocation-size",
+           "control-flow", "command-injection", "crash");
 VOCABULARY(right, "read", "list", "probe-existing", "probe-absent", "execute", "write", "mkdir",
            "link");
 
