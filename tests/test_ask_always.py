@@ -25,6 +25,7 @@ def policy(workspace):
      '// a\n{\n  "format": 1, // b ]\n  "scopes": [\n    @\n  ]\n  /* c */\n}\n'),
     ('\ufeff{\r\n\t"Scopes": [\r\n\t\t{"path": "a\\"]"}, // b\r\n\t],\r\n}',
      '\ufeff{\r\n\t"Scopes": [\r\n\t\t{"path": "a\\"]"}, // b\r\n\t\t@,\r\n\t],\r\n}'),
+    ('{\n "format": 1, "read": []\n}', '{\n "format": 1, "read": [],\n "scopes": [\n   @\n ]\n}'),
     ('{"scopes": {"path": "a"} /* b */}', '{"scopes": [{"path": "a"}, @] /* b */}'),
     ('{"scopes": [ // none\n]}', '{"scopes": [@ // none\n]}'),
 ])

@@ -89,6 +89,28 @@ def test_a_change_of_attributes_says_which(weir, private):
     assert only(pinentry.heard("SETDESC")).endswith(f"{private}/one\nby changing\n    its mode")
 
 
+@pytest.mark.parametrize("command, wishes", [
+    ("mv private/one private/new", ["rename @/one to @/new",
+                                    "create or replace @/new by renaming @/one"]),
+    ("ln private/one private/new", ["make a link to @/one with the name @/new",
+                                    "make the link @/new to @/one"]),
+    ("ln -s one private/new", ["make the link @/new to @/one"]),
+])
+def test_a_rename_or_a_link_says_which_way(weir, private, command, wishes):
+    pinentry = Scripted(weir, "ok", "ok")
+    result = pinentry.run("--ask", "private", *command.split())
+    assert [" ".join(text.replace(str(private), "@").split(" wants to ")[1].split())
+            for text in pinentry.heard("SETDESC")] == wishes
+    assert result.status == 0 and result.report["questions"][-1]["is_new_name"]
+
+
+@pytest.mark.parametrize("flag, told", [("--write", True), ("--read", False)])
+def test_an_ask_that_an_allow_makes_idle_is_mentioned(weir, private, flag, told):
+    result = Scripted(weir).run(flag, ".", "--ask", private, "cat", "one", cwd=private)
+    assert result.stdout == "ONE\n"
+    assert (f"--ask {private} asks nothing, since --write . allows" in result.stderr) == told
+
+
 @pytest.mark.each_user
 def test_the_answer_is_about_the_file_that_was_shown(weir, workspace):
     (workspace / "link").symlink_to("private/one")

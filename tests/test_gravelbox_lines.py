@@ -100,6 +100,11 @@ def test_without_definitions_modern_calls_and_command_lines_are_spelled_out(box,
     (r'access\("\w+\.txt"(\.\.\.)?, \d+\)', True),
     (r'access\("[^/.].*?"(?:\.\.\.)?, \d{1,3}\)', True),
     (r'access\((?="o)(?!"x)"\b[[:alpha:]]\.(t)x\1", 0\)', True),
+    (r"access[^]*, 0[)]", True),
+    (r"access[]?\(.*", True),
+    (r"access[].*", False),
+    (r"access\(\u0022[\u006f[][^]]*", True),
+    (r'access\("[[:w:].]+",[[:s:]][[:d:]]\)', True),
     (r"never|access\(.*", True),
 ])
 def test_a_pattern_covers_the_whole_line(box, caller, pattern, matches):

@@ -34,7 +34,8 @@ def with_key(weir, key, *arguments):
     return weir.run("policy", *arguments, "--key-fd", 0, input=key)
 
 
-@pytest.mark.parametrize("key", ["weir-test", "weir-test\n", "weir-test\r\n", "weir-test\nmore"])
+@pytest.mark.parametrize("key", ["weir-test", "weir-test\n", "\ufeffweir-test\r\n",
+                                 "weir-test\nmore"])
 def test_signs_the_vector(weir, signature, key):
     assert with_key(weir, key, "sign", "v.json").status == 0
     assert signature.read_bytes().hex() == WITH_PLAIN_KEY

@@ -199,6 +199,7 @@ typedef struct {
     uint32_t rights; /* for a path: the WEIR_RIGHT_ values that allowing it gives */
     WeirAnswer answer;
     bool whole_folder; /* the answer covers folder */
+    bool is_new_name;  /* for a rename or a link: target is the name that the call makes */
 } WeirQuestion;
 
 const WeirOutcome *weir_report_outcome(const WeirReport *report);

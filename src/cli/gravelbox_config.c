@@ -149,15 +149,51 @@ static int take_action(Reader *reader, const JsonNode *object, const char *key)
                : -1;
 }
 
+/* Respells what only C++'s ECMAScript has. "[^]]" is left as the class that its author meant. */
+static char *pattern_for_pcre(const char *at)
+{
+    GString *out = g_string_new(NULL);
+
+    for (bool in_class = false; *at;) {
+        size_t opening = in_class || *at != '[' ? 0 : 1 + (at[1] == '^');
+        size_t length = *at == '\\' && at[1] ? 2 : 1;
+
+        if (g_str_has_prefix(at, "\\u00") && strspn(at + 4, "0123456789abcdefABCDEF") >= 2) {
+            g_string_append(out, "\\x");
+            at += 4;
+            length = 2;
+        } else if (opening && at[opening] == ']' && at[opening + 1] != ']') {
+            g_string_append(out, opening == 1 ? "[^\\s\\S]" : "[\\s\\S]");
+            at += opening + 1;
+            continue;
+        } else if (opening) {
+            in_class = true;
+            length = opening + (at[opening] == ']');
+        } else if (in_class && g_str_has_prefix(at, "[:") && strstr(at + 2, ":]")) {
+            length = strstr(at + 2, ":]") + 2 - at;
+            if (length == strlen("[:d:]")) {
+                g_string_append_printf(out, "\\%c", at[2]);
+                at += length;
+                continue;
+            }
+        } else if (*at == ']') {
+            in_class = false;
+        }
+        g_string_append_len(out, at, (gssize)length);
+        at += length;
+    }
+    return g_string_free(out, false);
+}
+
 static bool read_pattern(Reader *reader, const JsonNode *pattern, WeirCallAction action, int number)
 {
     if (!reader_expect(reader, pattern, json_type_string, "a pattern"))
         return false;
 
     g_autofree char *origin = reader_origin(reader, action_names[action], pattern);
+    g_autofree char *text = pattern_for_pcre(json_tree_text(pattern));
     g_autoptr(WeirError) error = NULL;
-    return policy_add_call_rule(reader->policy, action, number, json_tree_text(pattern), origin,
-                                &error) ||
+    return policy_add_call_rule(reader->policy, action, number, text, origin, &error) ||
            reader_fail(reader, pattern, "%s", error->message);
 }
 

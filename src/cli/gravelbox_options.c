@@ -24,7 +24,9 @@ static const char usage[] =
     "  -n, --no-signature      Check no signature, and ask for no password\n"
     "  -c, --config FILE       The config; by default gravelbox_config.json\n"
     "  -p, --pinentry PROGRAM  Ask through this program, for the key too\n"
-    "  --key-fd N              Read the signing key from this descriptor\n";
+    "  --key-fd N              Read the signing key from this descriptor\n\n"
+    "Example:\n"
+    "  gravelbox --config rules.json --stdout list.txt ls -l\n";
 
 static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},

@@ -14,7 +14,9 @@ int main(int argc, char **argv)
         bool asked = argc == 2 && (g_str_equal(argv[1], "-h") || g_str_equal(argv[1], "--help"));
         fputs("Usage: gravelbox_sign CONFIG SIGNATURE\n\n"
               "Ask for a key through 'pinentry', and write the HMAC-SHA-512 of CONFIG to\n"
-              "SIGNATURE. 'weir policy sign' does the same on a terminal or in a script.\n",
+              "SIGNATURE. 'weir policy sign' does the same on a terminal or in a script.\n\n"
+              "Example:\n"
+              "  gravelbox_sign gravelbox_config.json gravelbox_config.sig\n",
               stderr);
         return asked ? EXIT_SUCCESS : EXIT_FAILURE;
     }

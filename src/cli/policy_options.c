@@ -6,6 +6,7 @@
 
 #include "cli/job_options.h"
 #include "cli/trust.h"
+#include "policy/canonical.h"
 #include "policy/file.h"
 #include "policy/quantity.h"
 #include "report/error.h"
@@ -268,10 +269,30 @@ WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
     return g_steal_pointer(&policy);
 }
 
+/* "--write . --ask ~" in the home folder would otherwise seem to guard it. */
+static void mention_idle_asks(const WeirPolicy *policy)
+{
+    g_autoptr(GHashTable) asks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < policy->rules->len; i++) {
+        Rule *rule = policy->rules->pdata[i];
+        if (rule->kind == RULE_ASK)
+            g_hash_table_insert(asks, canonical_path(rule->path, NULL), rule);
+    }
+    for (guint i = 0; i < policy->rules->len && g_hash_table_size(asks) > 0; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        g_autofree char *path = rule->kind == RULE_SCOPE ? canonical_path(rule->path, NULL) : NULL;
+        const Rule *ask = path ? g_hash_table_lookup(asks, path) : NULL;
+        if (ask && !(ask->grant & ~rule->grant))
+            cli_say("%s asks nothing, since %s allows the same path", ask->origin, rule->origin);
+    }
+}
+
 bool policy_options_asking(PolicyOptions *options, WeirPolicy *policy, Asking *asking)
 {
     const char *pinentry = options->pinentry ? options->pinentry : policy->given.pinentry;
 
+    mention_idle_asks(policy);
     if (pinentry)
         options->found_pinentry = asker_pin_program(pinentry, policy);
     if (policy->given.password && !options->trust.key && !trust_get_key(&options->trust))

@@ -138,7 +138,10 @@ static Secret *read_line(int descriptor, int cancel, const struct termios *modes
     if (!failure && length > 0 && line[length - 1] == '\r')
         length--;
 
-    Secret *secret = failure ? NULL : secret_new(line, length);
+    static const char mark[] = "\xef\xbb\xbf";
+    size_t start =
+        length >= strlen(mark) && memcmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    Secret *secret = failure ? NULL : secret_new(line + start, length - start);
     secret_release(line);
     errno = failure;
     return secret;

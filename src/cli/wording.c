@@ -22,13 +22,18 @@ static const Phrase phrases[] = {
     {"execute", "execute", "with the command line"},
     {"make", "create", NULL},
     {"remove", "remove", NULL},
-    {"rename", "rename something from or to", "The other name is"},
-    {"link", "make a link at or to", "The other name is"},
+    {"rename", "rename", "to"},
+    {"link", "make a link to", "with the name"},
     {"connect", "connect to", NULL},
     {"bind", "take the address", NULL},
     {"listen", "accept connections at", NULL},
     {"send", "send to", NULL},
     {"call", "make the system call", NULL},
+};
+
+static const Phrase phrases_for_new_names[] = {
+    {"rename", "create or replace", "by renaming"},
+    {"link", "make the link", "to"},
 };
 
 static size_t cost_of(char byte)
@@ -119,11 +124,16 @@ char *wording_of_call(const char *line, size_t most_bytes)
     return fit(printable, most_bytes);
 }
 
-static Phrase find_phrase(const char *action)
+static Phrase find_phrase(const WeirQuestion *question)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++) {
-        if (g_str_equal(phrases[i].action, action))
-            return phrases[i];
+    const char *action = question->action;
+    const Phrase *table = question->is_new_name ? phrases_for_new_names : phrases;
+    size_t count =
+        question->is_new_name ? G_N_ELEMENTS(phrases_for_new_names) : G_N_ELEMENTS(phrases);
+
+    for (size_t i = 0; i < count; i++) {
+        if (g_str_equal(table[i].action, action))
+            return table[i];
     }
     return (Phrase){action, action, NULL};
 }
@@ -131,7 +141,7 @@ static Phrase find_phrase(const char *action)
 char *wording_of_inquiry(const Inquiry *inquiry, size_t most_bytes)
 {
     const WeirQuestion *question = &inquiry->question;
-    Phrase phrase = find_phrase(question->action);
+    Phrase phrase = find_phrase(question);
     g_autofree char *program = wording_of_path(inquiry->program, most_bytes / SHARE_OF_A_PROGRAM);
     GString *out = g_string_new(program);
 

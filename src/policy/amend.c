@@ -41,6 +41,16 @@ static char *break_before(const Draft *draft, const JsonNode *item)
     return g_strndup(first, start - first);
 }
 
+/* That of the last item which begins a line. */
+static char *break_in(const Draft *draft, const JsonNode *parent)
+{
+    char *line_break = NULL;
+
+    for (guint i = parent->items->len; !line_break && i-- > 0;)
+        line_break = break_before(draft, parent->items->pdata[i]);
+    return line_break;
+}
+
 /* A comment at the end of a line stays with what it follows. */
 static const char *past_remark(const char *place)
 {
@@ -80,7 +90,7 @@ static void append_item(Draft *draft, const JsonNode *parent, const char *item)
     JsonScan rest = {.at = last->end, .end = parent->end};
     bool has_comma = scan_mark(&rest, ',');
     const char *place = has_comma ? rest.at : last->end;
-    g_autofree char *line_break = break_before(draft, last);
+    g_autofree char *line_break = break_in(draft, parent);
     g_autofree char *text = lay_out(" ", item, line_break, has_comma ? "," : "");
 
     insert(draft, line_break ? past_remark(place) : place, text);

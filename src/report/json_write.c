@@ -261,6 +261,8 @@ static void append_question(GString *out, const WeirReport *report, size_t index
     json_put_string(out, IN_ENTRY, "action", question->action);
     json_put_string(out, IN_ENTRY, "target", question->target);
     json_put_string(out, IN_ENTRY, "detail", question->detail);
+    if (question->is_new_name)
+        put_flag(out, IN_ENTRY, "is_new_name", true);
     json_put_string(out, IN_ENTRY, "folder", question->folder);
     if (rights->len)
         put_strings(out, IN_ENTRY, "rights", (const char *const *)rights->pdata);

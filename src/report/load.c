@@ -199,6 +199,8 @@ static void read_question(JsonCursor *cursor, WeirReport *report)
     question.answer = field_word(cursor, "answer", &answer_words);
     question.whole_folder =
         field_present(cursor, "whole_folder") && field_flag(cursor, "whole_folder");
+    question.is_new_name =
+        field_present(cursor, "is_new_name") && field_flag(cursor, "is_new_name");
     if (question.whole_folder && !folder)
         field_fail(cursor, "folder", "this field is missing");
     report_add_question(report, &question);
@@ -229,7 +231,7 @@ static const List lists[] = {
      NAMES("process", "action", "target", "rule", "remedy", "count", "target_hex"), true, NULL},
     {"questions", read_question,
      NAMES("id", "process", "action", "target", "detail", "folder", "rights", "answer",
-           "whole_folder", "target_hex", "detail_hex", "folder_hex"),
+           "whole_folder", "is_new_name", "target_hex", "detail_hex", "folder_hex"),
      true, NULL},
     {"selectors", load_selector, NAMES("kind", "name", "start", "length", "name_hex"), true, NULL},
     {"sources", NULL, NAMES("name", "size", "read", "unused", "name_hex"), true, load_source},

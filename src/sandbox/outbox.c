@@ -154,8 +154,8 @@ void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal)
 
 void outbox_question(Outbox *outbox, WireKind kind, const WeirQuestion *question)
 {
-    WireQuestion body = {question->id, question->process, question->rights, question->answer,
-                         question->whole_folder};
+    WireQuestion body = {question->id,     question->process,      question->rights,
+                         question->answer, question->whole_folder, question->is_new_name};
 
     begin(outbox, kind, &body, sizeof body);
     add_string(outbox, question->action);

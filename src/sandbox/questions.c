@@ -175,7 +175,8 @@ static Pending *join(const WeirQuestion *question)
         const WeirQuestion *other = &((Pending *)each->data)->shown;
         if (g_str_equal(other->action, question->action) &&
             g_str_equal(other->target, question->target) &&
-            g_strcmp0(other->detail, question->detail) == 0 && other->rights == question->rights)
+            g_strcmp0(other->detail, question->detail) == 0 && other->rights == question->rights &&
+            other->is_new_name == question->is_new_name)
             pending = each->data;
     }
     if (!pending) {

@@ -169,7 +169,8 @@ void rename_touch_link(Call *call, const Resolved *source, const Resolved *desti
     if (destination)
         touch_name(call, destination,
                    (NameUse){WEIR_ACCESS_WRITE, WEIR_RIGHT_WRITE | WEIR_RIGHT_MAKE_LINK,
-                             path_of(source), doom, .moves = true, .refused = refused});
+                             path_of(source), doom, .moves = true, .refused = refused,
+                             .is_new_name = true});
 }
 
 static int doom_of_renaming(const Resolved *source, const Resolved *destination, int flags)
@@ -212,7 +213,8 @@ void rename_touch(Call *call, const Resolved *source, const Resolved *destinatio
                    (NameUse){WEIR_ACCESS_WRITE,
                              rights_to_receive(source) |
                                  (exchanges ? gain_to_ask(call, destination, source) : 0),
-                             path_of(source), doom, .moves = true, .refused = refused});
+                             path_of(source), doom, .moves = true, .refused = refused,
+                             .is_new_name = true});
     if (!has_both || doom || call->answer != ANSWER_CONTINUE)
         return;
     move_entries(call, source, destination);

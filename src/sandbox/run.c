@@ -134,6 +134,7 @@ static void take_question(WeirRun *run, WeirEventKind kind, const WireQuestion *
     if (kind == WEIR_EVENT_QUESTION) {
         const char *strings = (const char *)(body + 1);
         WeirQuestion question = {.id = body->id, .process = body->process, .rights = body->rights};
+        question.is_new_name = body->is_new_name;
         question.action = next_string(&strings);
         question.target = next_string(&strings);
         question.detail = next_optional_string(&strings);

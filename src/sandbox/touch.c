@@ -92,13 +92,15 @@ static bool ask(Call *call, const char *path, NameUse use, unsigned lacking, uns
         use.kind == WEIR_ACCESS_ENUMERATE ? g_strdup(path) : g_path_get_dirname(path);
     unsigned around = rights_asked(scopes_look_up(call->confinement->scopes, folder).handed_down);
 
-    bool allowed = questions_ask(call, (WeirQuestion){
-                                           .action = action_word(call, use.kind),
-                                           .target = path,
-                                           .detail = executes ? command : detail_of(call, use),
-                                           .folder = lacking & ~around ? NULL : folder,
-                                           .rights = offered & askable & WEIR_RIGHTS_ALL,
-                                       });
+    bool allowed = questions_ask(
+        call, (WeirQuestion){
+                  .action = action_word(call, use.kind),
+                  .target = path,
+                  .detail = executes ? command : detail_of(call, use),
+                  .folder = lacking & ~around ? NULL : folder,
+                  .rights = offered & askable & WEIR_RIGHTS_ALL,
+                  .is_new_name = use.is_new_name || call->info->action == ACTION_SYMLINK,
+              });
     if (allowed && executes)
         call->next.approved = g_slist_prepend(call->next.approved, g_strdup(path));
     return allowed;

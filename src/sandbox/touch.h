@@ -16,10 +16,11 @@ typedef struct {
     WeirAccessKind kind;
     unsigned rights;
     const char *other_path;
-    int doom;       /* the errno with which it would fail whatever the policy, or 0 */
-    bool truncates; /* so the file changes even if it looks the same afterwards */
-    bool moves;     /* a file or a link leaves the name, or something but a new file takes it */
-    bool refused;   /* already, for a reason that concerns both of a call's paths */
+    int doom;         /* the errno with which it would fail whatever the policy, or 0 */
+    bool truncates;   /* so the file changes even if it looks the same afterwards */
+    bool moves;       /* a file or a link leaves the name, or something but a new file takes it */
+    bool refused;     /* already, for a reason that concerns both of a call's paths */
+    bool is_new_name; /* the second path of a rename or a link */
 } NameUse;
 
 /* The call acts on the name, whatever is there. */

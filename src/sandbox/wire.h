@@ -76,6 +76,7 @@ typedef struct {
     uint32_t rights;
     uint16_t answer;
     bool whole_folder;
+    bool is_new_name;
 } WireQuestion;
 
 typedef struct {
