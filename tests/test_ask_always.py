@@ -120,3 +120,12 @@ def test_calls_are_saved_in_a_first_allow_group(weir, policy):
     assert json.loads(policy.read_text())["calls"]["groups"] == [
         {"action": "allow", "patterns": escaped}, asking]
     assert Scripted(weir).run(*command).report["questions"] == []
+
+
+def test_a_lasting_answer_about_a_call_holds_wherever_its_pointers_point(weir, policy):
+    policy.write_text(json.dumps({"calls": {"groups": [
+        {"action": "ask", "patterns": [r'execve\("/bin/echo", .*']}]}}))
+    command = "--policy", policy, "sh", "-c", '/bin/echo "$0"; env /bin/echo "$0"'
+    assert Scripted(weir, *ALWAYS).run(*command, 'a" 0x1').stdout == 'a" 0x1\n' * 2
+    assert Scripted(weir).run(*command, 'a" 0x1').report["questions"] == []
+    assert Scripted(weir, "cancel", "cancel").run(*command, 'a" 0x2').stdout == ""

@@ -147,3 +147,13 @@ def test_real_pinentry_tty(weir, private):
     assert f"{private}/one" in seen and re.findall("ONE|TWO", seen) == ["ONE", "TWO", "ONE"]
     assert answers(run.report) == [("read", "one", "allow-once"), ("read", "one", "deny-once"),
                                    ("read", "two", "allow-for-run")]
+
+
+def test_a_call_that_was_allowed_and_waits_is_not_asked_about_again(weir, private):
+    os.mkfifo(private / "pipe")
+    run = shell(weir, "echo through > private/pipe & cat private/pipe")
+    run.answer("y")
+    run.answer("y")
+    assert "through" in run.finish()
+    assert sorted(answers(run.report)) == [("read", "pipe", "allow-once"),
+                                           ("write", "pipe", "allow-once")]

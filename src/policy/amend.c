@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "policy/call_rules.h"
 #include "policy/compose.h"
 #include "policy/file.h"
 #include "policy/reader.h"
@@ -143,7 +144,7 @@ static const JsonNode *first_entry(const JsonNode *list)
 
 static void add_call(Draft *draft, const JsonNode *root, const char *line)
 {
-    g_autofree char *escaped = g_regex_escape_string(line, -1);
+    g_autofree char *escaped = call_pattern_of_line(line);
     g_autoptr(GString) pattern = g_string_new(NULL);
     json_append_string(pattern, escaped);
 

@@ -15,6 +15,20 @@ GRegex *call_pattern_compile(const char *pattern, GRegexCompileFlags flags, GErr
     return g_regex_new(whole, G_REGEX_RAW | G_REGEX_ANCHORED | flags, 0, error);
 }
 
+char *call_pattern_of_line(const char *line)
+{
+    /* Skips strings. A call without a name shows all of its numbers as if they were pointers. */
+    g_auto(GStrv) parts = g_regex_split_simple("(?:^(?:syscall|syscall32|ipc)\\(.*|\"(?:[^\"\\\\]++"
+                                               "|\\\\.)*+\")(*SKIP)(*FAIL)|(?<=[( ])0x[0-9a-f]+",
+                                               line, G_REGEX_RAW, 0);
+
+    for (char **part = parts; *part; part++) {
+        g_autofree char *plain = *part;
+        *part = g_regex_escape_string(plain, -1);
+    }
+    return g_strjoinv("0x[0-9a-f]+", parts);
+}
+
 /* GLib's message repeats the pattern, in words that vary with its version and the locale. */
 static const char *cause_in(const GError *fault)
 {

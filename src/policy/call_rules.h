@@ -15,3 +15,6 @@ bool policy_add_call_rule(WeirPolicy *policy, WeirCallAction action, int number,
 
 /* Matches only a whole line, as bytes, and fails with an error at CALL_MATCH_LIMIT. */
 GRegex *call_pattern_compile(const char *pattern, GRegexCompileFlags flags, GError **error);
+
+/* The pattern for this line alone, but with any pointers, which differ from call to call. */
+char *call_pattern_of_line(const char *line);

@@ -27,9 +27,10 @@ typedef struct {
     View view;
     const Recorder *recorder;
     Confinement *confinement;
-    Snapshot judged; /* the memory that call rules looked at */
-    NextImage next;  /* for an exec */
-    bool may_block;  /* narrowed from the table's word once the file is known */
+    Snapshot judged;  /* the memory that call rules looked at */
+    NextImage next;   /* for an exec */
+    GSList *consents; /* what the user has allowed this call alone */
+    bool may_block;   /* narrowed from the table's word once the file is known */
 
     /* The errno with which it looked bound to fail, so that it was not judged in full. It must
      * then not be brokered, since the file may have changed. */

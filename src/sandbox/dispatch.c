@@ -10,6 +10,7 @@
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/questions.h"
 #include "sandbox/ruling.h"
 #include "sandbox/sockets.h"
 #include "sandbox/usage.h"
@@ -175,6 +176,7 @@ static void conclude(Call *call, uint32_t number)
     interrupts_note_call(task, (int)number, call->may_block && call->answer == ANSWER_CONTINUE);
     if (call->answer == ANSWER_RESULT && call->result == -ERESTARTSYS)
         interrupts_note_broken_wait(task);
+    questions_conclude(call);
     snapshot_clear(&call->judged);
     tree_release_task(task);
 }

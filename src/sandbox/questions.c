@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "policy/call_rules.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/dispositions.h"
 #include "sandbox/lock.h"
@@ -83,6 +84,8 @@ static char *key_of(const WeirQuestion *question)
 
     if (question->rights)
         return g_strdup(question->target);
+    if (g_str_equal(action, "call"))
+        return call_pattern_of_line(question->target);
     if (g_str_equal(action, "send") || g_str_equal(action, "bind"))
         action = *action == 's' ? "connect" : "listen";
     return g_strconcat(action, " ", question->target, NULL);
@@ -237,7 +240,11 @@ bool questions_ask(Call *call, WeirQuestion question)
 
     g_rec_mutex_lock(&supervisor_lock);
     question.process = call->task->process->record.id;
-    WeirAnswer answer = standing_answer(&question);
+    g_autofree char *consent =
+        g_strdup_printf("%s %u %s", question.action, question.rights, question.target);
+    WeirAnswer answer = g_slist_find_custom(call->task->consents, consent, (GCompareFunc)strcmp)
+                            ? WEIR_ANSWER_ALLOW_ONCE
+                            : standing_answer(&question);
     Pending *pending = answer == WEIR_ANSWER_OPEN ? join(&question) : NULL;
     if (pending)
         show_next();
@@ -247,12 +254,26 @@ bool questions_ask(Call *call, WeirQuestion question)
         answer = await_answer(call, pending);
     if (answer == WEIR_ANSWER_WITHDRAWN)
         call_answer(call, -ERESTARTNOINTR);
+    if (answer == WEIR_ANSWER_ALLOW_ONCE)
+        call->consents = g_slist_prepend(call->consents, g_steal_pointer(&consent));
     if (answer == WEIR_ANSWER_ALLOW_ONCE && question.rights) {
         just_allowed.call = call->id;
         just_allowed.rights = question.rights;
         g_strlcpy(just_allowed.path, question.target, sizeof just_allowed.path);
     }
     return answer >= WEIR_ANSWER_ALLOW_ONCE;
+}
+
+/* Stopping the tree for one question breaks the wait of a call that another has allowed. */
+void questions_conclude(Call *call)
+{
+    bool restarts = call->answer == ANSWER_RESULT &&
+                    (call->result == -ERESTARTSYS || call->result == -ERESTARTNOINTR);
+
+    g_clear_slist(&call->task->consents, g_free);
+    if (restarts)
+        call->task->consents = g_steal_pointer(&call->consents);
+    g_clear_slist(&call->consents, g_free);
 }
 
 unsigned questions_granted(const Call *call, const char *path)

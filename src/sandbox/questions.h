@@ -10,6 +10,9 @@ void questions_init(Outbox *outbox, bool host_answers);
  * withdrawn instead, the call has been answered too. */
 bool questions_ask(Call *call, WeirQuestion question);
 
+/* With the lock, once the call has its answer. */
+void questions_conclude(Call *call);
+
 /* The rights at a path that answers have given: for the run, or to this call. call may be NULL. */
 unsigned questions_granted(const Call *call, const char *path);
 

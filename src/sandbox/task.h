@@ -87,6 +87,7 @@ typedef struct {
     bool measured; /* transfers is final */
     Transfers transfers;
     NextImage next;
+    GSList *consents; /* those of its last call, if that is to be made again */
     Interrupts interrupts;
 } Task;
 

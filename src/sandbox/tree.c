@@ -327,6 +327,7 @@ static void clear_task(void *data)
     Task *task = data;
 
     next_image_clear(&task->next);
+    g_slist_free_full(task->consents, g_free);
     g_slist_free_full(task->interrupts.held, g_free);
     g_slist_free_full(task->interrupts.returning, g_free);
     g_rc_box_release_full(task->process, clear_process);
