@@ -8,4 +8,4 @@
 
 /* The live object that holds address, as seen from an instruction of the running thread. False if
  * none is known, and always in a run without checks. */
-bool bounds_of(Addr address, Addr instruction, Addr *start, Addr *end);
+bool bounds_of(Addr address, Addr instruction, Addr stack, Addr *start, Addr *end);

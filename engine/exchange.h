@@ -13,6 +13,8 @@
 #define FAULT_RANGES 32
 #define COMPARED_BYTES 31
 #define COMPARED_LIMIT 256
+#define NUMBERS_LIMIT 4096
+#define LESSON_WORDS (1U << 17)
 #define LEAD_LIMIT 8
 #define BINDINGS 4096
 #define MODULE_SLOTS 256
@@ -69,6 +71,12 @@ typedef struct {
     ComparedSide sides[2];
 } Compared;
 
+typedef struct {
+    uint64_t sides[2];
+    uint32_t site; /* the same in every run */
+    uint32_t size; /* in bytes */
+} ComparedNumbers;
+
 /* Text to write over the input. */
 typedef struct {
     uint64_t offset;
@@ -76,21 +84,23 @@ typedef struct {
     char text[16];
 } Lead;
 
+typedef enum { RUN_IS_GOING, RUN_IS_OVER, RUN_IS_ABANDONED } RunPhase;
+
 /* What the host zeroes before each run. */
 typedef struct {
-    uint32_t ended; /* status is set */
+    uint32_t phase; /* the host and the engine race to change it */
     int32_t status; /* as wait gives it */
     uint32_t touched_input;
-    uint32_t changed_files; /* it may have */
+    uint32_t wanted_more;
     uint32_t out_of_memory;
     uint32_t claimed; /* by the process that gives an account of its fault */
     uint32_t bound;   /* bindings has changed */
-    /* Without taint: a hash of a place where only taint can tell whether something is wrong. */
-    uint32_t alarm; /* it is a fault if the input is behind it */
-    uint32_t doubt; /* other input might make it one */
     uint32_t compared_count;
+    uint32_t number_count;
     uint32_t lead_count;
-    uint32_t unused;
+    /* A bit, by a hash, for each place where only taint can tell whether something is wrong. */
+    uint64_t alarms; /* it is a fault if the input is behind it */
+    uint64_t doubts; /* other input might make it one */
 } RunState;
 
 /* The functions that the engine replaces or watches. */
@@ -113,6 +123,8 @@ typedef enum {
     ROUTINE_STRLEN,
     ROUTINE_STRNLEN,
     ROUTINE_STRCHR,
+    ROUTINE_STRSPN,
+    ROUTINE_STRCSPN,
     ROUTINE_STRCPY,
     ROUTINE_STRNCPY,
     ROUTINE_STRCAT,
@@ -182,16 +194,17 @@ typedef struct {
     uint32_t bell;
     uint32_t serving;  /* a process has stopped before its input */
     uint32_t finished; /* the last order that was carried out */
-    uint32_t abandoned; /* an order that has run out of time */
+    uint32_t taken;    /* the last order that was begun */
     uint32_t questions; /* how many slots have been asked about */
-    uint64_t memory;
     RunState run;
     FaultAccount fault;
     Lead leads[LEAD_LIMIT];
     Compared compared[COMPARED_LIMIT];
+    ComparedNumbers numbers[NUMBERS_LIMIT];
     /* Hashes of an instruction with an array that it has been seen to index. */
     uint32_t bindings[BINDINGS];
     uint8_t coverage[COVERAGE_SIZE] __attribute__((aligned(4096)));
     ModuleSlot modules[MODULE_SLOTS];
+    uint64_t lessons[LESSON_WORDS]; /* for the engines alone; see lessons.h */
     uint8_t tables[TABLES_SIZE] __attribute__((aligned(4096)));
 } Exchange;

@@ -12,6 +12,7 @@
 
 #include <stdint.h>
 
+#include "exchange.h"
 #include "formula_records.h"
 
 #define JOURNAL_VERSION 1

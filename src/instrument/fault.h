@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "engine/exchange.h"
+#include "engine/records.h"
 #include "weir/weir.h"
 
 /* As symbols_frames takes it. An outer frame is at its call instruction. */
@@ -11,10 +11,10 @@ typedef struct {
     const char *module; /* interned; NULL for generated code */
     uint64_t offset;
     bool runtime; /* in the C or C++ library or the loader, and not the program's own code */
-} CodePlace;
+} StackFrame;
 
 typedef struct {
-    CodePlace frames[TRAIL_DEPTH]; /* innermost first */
+    StackFrame frames[TRAIL_DEPTH]; /* innermost first */
     size_t count;
 } CodeStack;
 
@@ -32,11 +32,11 @@ typedef struct {
     WeirRange origins[FAULT_RANGES];
     size_t origin_count;
     bool has_check; /* the last branch in the program's own code that those bytes steered */
-    CodePlace check;
+    StackFrame check;
 } Fault;
 
 /* The innermost frame of the program's own, else the innermost; NULL if the stack is empty. */
-const CodePlace *stack_own_frame(const CodeStack *stack);
+const StackFrame *stack_own_frame(const CodeStack *stack);
 
 /* Reads the engine's account, of which nothing is trusted. signal is what ended the run, or 0. */
 void fault_read(Fault *fault, const Exchange *exchange, int signal);

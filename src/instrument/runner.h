@@ -3,7 +3,7 @@
 #pragma once
 
 #include "instrument/fault.h"
-#include "instrument/journal.h"
+#include "instrument/formulas.h"
 
 /* The program, and what has been learned about it. Its runners may be on any threads. */
 typedef struct Target Target;
@@ -22,8 +22,9 @@ typedef struct {
 
 typedef enum {
     RUN_FAST,     /* coverage, compared strings and faults */
+    RUN_COMPARES, /* the same, and the operands of integer compares */
     RUN_EXPLAIN,  /* a fault comes with its input bytes, and its rule is final */
-    RUN_FORMULAS, /* fills the journal */
+    RUN_FORMULAS,
     RUN_MODE_COUNT,
 } RunMode;
 
@@ -40,6 +41,7 @@ typedef struct {
     RunEnd end;
     WeirExit exit;
     bool touched_input; /* false if the program never opened or read it */
+    bool wanted_more;   /* a read of it gave less than was asked for */
     double seconds;     /* without any start-up */
     /* COVERAGE_SIZE counts of edges in the program's own code, which the caller may overwrite. An
      * edge has the same index in every mode, runner and session. */
@@ -47,9 +49,11 @@ typedef struct {
     const Fault *fault;       /* for RUN_FAULTED */
     const Compared *compared; /* operands of strcmp, memcmp and their kin that differed */
     size_t compared_count;
+    const ComparedNumbers *numbers; /* for RUN_COMPARES: those that differed, in order */
+    size_t number_count;
     /* Of GBytes: variants of the input to run next, since it reaches a format or a shell. */
     GPtrArray *leads;
-    const Journal *journal; /* for RUN_FORMULAS: the records of this run alone */
+    const Formulas *formulas; /* for RUN_FORMULAS */
 } RunOutcome;
 
 /* It copies the options. */
