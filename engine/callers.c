@@ -24,7 +24,8 @@ Addr caller_of(ThreadId thread)
 {
     Addr caller;
 
-    VG_(get_shadow_regs_area)(thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof caller);
+    VG_(get_shadow_regs_area)
+    (thread, (UChar *)&caller, 2, offsetof(Scratch, caller), sizeof caller);
     return caller;
 }
 
@@ -70,6 +71,22 @@ static bool is_prefix(UChar byte)
            (byte >= 0x64 && byte <= 0x67);
 }
 
+/* _start hands main to the runtime, and halts. What the runtime does once main has returned, such
+ * as flushing, is put down to main. */
+static bool is_last_of_start(const UChar *next)
+{
+    return VG_(am_is_valid_for_client)((Addr)next, 1, VKI_PROT_READ) && *next == 0xf4;
+}
+
+static IRExpr *first_argument(void)
+{
+#if defined(VGA_amd64)
+    return assign(IRExpr_Get(STATE_OFFSET(values.guest_RDI), WORD_TYPE));
+#else
+    return assign(IRExpr_Load(Iend_LE, WORD_TYPE, stack_pointer()));
+#endif
+}
+
 void callers_instruction(Addr address, UInt length)
 {
     const UChar *code = (const UChar *)address, *end = code + length;
@@ -85,6 +102,10 @@ void callers_instruction(Addr address, UInt length)
     bool direct = end - code == 5 && (code[0] == 0xe8 || code[0] == 0xe9); /* or a tail call */
     if (!indirect && !direct)
         return;
+    if (is_last_of_start(end)) {
+        emit(IRStmt_Put(STATE_OFFSET(scratch.caller), first_argument()));
+        return;
+    }
     if (in_runtime(address)) {
         last_return = indirect ? (Addr)end : 0;
         return;

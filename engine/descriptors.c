@@ -4,6 +4,7 @@
  */
 #include "descriptors.h"
 
+#include "pipes.h"
 #include "sources.h"
 #include "streams.h"
 #include "trace.h"
@@ -73,6 +74,7 @@ void descriptor_release(Descriptor *descriptor)
         return;
     if (descriptor->spans)
         VG_(deleteXA)(descriptor->spans);
+    pipe_forget(descriptor);
     VG_(free)(descriptor->path);
     VG_(free)(descriptor->peer);
     VG_(free)(descriptor);

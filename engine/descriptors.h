@@ -27,6 +27,8 @@ typedef struct {
 
     JournalStream *stream; /* for datagrams, those of the latest peer */
     JournalStream spare;
+    struct Offer *offers; /* see pipes.h */
+    ULong latest_offer;
 
     Int family;
     bool talks_to_kernel;

@@ -208,13 +208,14 @@ void input_taint(Input *input, Span bytes, Span likely, Addr start)
 
 const Input *input_at(UInt start, UInt end, Span *bytes)
 {
-    Word index = runs_up_to(runs_by_extent, start / EXTENT_SIZE);
+    UInt extent = start / EXTENT_SIZE;
+    Word index = inputs ? runs_up_to(runs_by_extent, extent) : 0;
+    const Run *run = index ? VG_(indexXA)(runs_by_extent, index - 1) : NULL;
 
-    if (!index) {
-        *bytes = (Span){start, MIN(end, EXTENT_SIZE)};
+    if (!run || extent >= run->extent + run->count) {
+        *bytes = (Span){start, MIN(end, (extent + 1ULL) * EXTENT_SIZE)};
         return NULL;
     }
-    const Run *run = VG_(indexXA)(runs_by_extent, index - 1);
     ULong shift = (run->first - run->extent) * EXTENT_SIZE;
     *bytes = (Span){start + shift, MIN(end, (run->extent + run->count) * EXTENT_SIZE) + shift};
     return run->input;

@@ -31,7 +31,7 @@ UInt input_position(Input *input, Span bytes, Span likely, UInt *length);
 void input_taint(Input *input, Span bytes, Span likely, Addr start);
 
 /* The source of the first of a range of positions, and as many of its bytes as the range goes on
- * to cover. NULL for the unknown extent. */
+ * to cover. NULL for the unknown extent, and for input that another process read. */
 const Input *input_at(UInt start, UInt end, Span *bytes);
 
 void inputs_forked(void);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "journal.h"
 
+#include "kernel.h"
 #include "options.h"
 
 #define LARGEST_SEGMENT (4U << 20)
@@ -15,6 +16,7 @@ typedef struct Name {
 JournalHeader *journal;
 
 static JournalSegment *segment;
+static ULong segment_offset; /* 0 if it is private memory */
 static UInt next_segment_size;
 static UInt image;
 static VgHashTable *names;
@@ -48,12 +50,15 @@ void journal_open(void)
 
 static JournalSegment *claim_segment(UInt size)
 {
+    segment_offset = 0;
     if (options.journal < 0 || journal->full)
         return NULL;
 
     ULong offset = JOURNAL_HEADER_SIZE + __sync_fetch_and_add(&journal->claimed, size);
     JournalSegment *claimed = offset + size <= journal->size ? map_journal(size, offset) : NULL;
-    if (!claimed)
+    if (claimed)
+        segment_offset = offset;
+    else
         journal->full = true;
     return claimed;
 }
@@ -92,6 +97,23 @@ void journal_commit(void)
     __atomic_store_n(&segment->used, segment->used + open_record()->size, __ATOMIC_RELEASE);
 }
 
+ULong journal_whereabouts(const void *record)
+{
+    if (options.journal < 0)
+        return (Addr)record;
+    return segment_offset ? segment_offset + ((Addr)record - (Addr)segment) : 0;
+}
+
+bool journal_fetch(ULong whereabouts, void *bytes, SizeT size)
+{
+    if (!whereabouts)
+        return false;
+    if (options.journal < 0)
+        return VG_(memcpy)(bytes, (const void *)(Addr)whereabouts, size);
+    return kernel_call(__NR_pread64, options.journal, (UWord)bytes, size, whereabouts,
+                       whereabouts >> 32) == (Word)size;
+}
+
 static Word compare_names(const void *a, const void *b)
 {
     return VG_(strcmp)(((const Name *)a)->text, ((const Name *)b)->text);
@@ -128,4 +150,13 @@ void journal_note(NoteKind kind, UInt value, Place place, const HChar *text)
     record->place = place;
     VG_(strcpy)(record->text, text);
     journal_commit();
+}
+
+void admit_once(bool *admitted, const HChar *sentence)
+{
+    if (!*admitted && options.journal < 0)
+        VG_(umsg)("%s\n", sentence);
+    else if (!*admitted)
+        journal_note(NOTE_INCOMPLETE, 0, (Place){0}, sentence);
+    *admitted = true;
 }

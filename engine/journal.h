@@ -21,6 +21,12 @@ void journal_forked(void);
 void *journal_begin(RecordKind kind, SizeT size);
 void journal_commit(void);
 
+/* By this, any engine of the run can copy the record last begun. 0 if the journal is full. */
+ULong journal_whereabouts(const void *record);
+bool journal_fetch(ULong whereabouts, void *bytes, SizeT size);
+
 /* The number of a name. Each text is recorded once. */
 UInt journal_name(const HChar *text);
 void journal_note(NoteKind kind, UInt value, Place place, const HChar *text);
+/* Says that something was not followed. As taintgrind, it goes to the log. */
+void admit_once(bool *admitted, const HChar *sentence);

@@ -13,7 +13,6 @@
 
 #define CHUNK 2048
 #define RECORD_WORDS (1U << 14) /* after which a record is closed */
-#define PIECE_WORDS 3
 
 /* Bytes whose labels go up by step: LABEL_STEP for a copy, or 0. */
 typedef struct {
@@ -35,6 +34,8 @@ static ULong tainted_bytes;
 
 static void close_record(void)
 {
+    if (word_count && destination.pipe)
+        pipe_offer(destination.pipe, (Span){record_start, record_end}, words, word_count);
     if (word_count && destination.site) {
         UInt target = journal_name(destination.target);
         OutputRecord *record = journal_begin(RECORD_OUTPUT, sizeof *record + word_count * 4);
@@ -72,8 +73,6 @@ static inline void end_piece(ULong start, UInt length, UInt flags, UInt count)
     word_count += PIECE_WORDS + 2 * count;
     record_end = start + length;
     tainted_bytes += length;
-    if (destination.pipe)
-        pipe_add(destination.pipe, &(Piece){start, length, flags, count, piece + PIECE_WORDS});
 }
 
 static inline bool is_one_position(Label label)

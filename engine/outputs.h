@@ -9,7 +9,7 @@
 typedef struct {
     UInt site; /* 0 to leave the journal alone */
     const HChar *target;
-    OwnPipe *pipe; /* if not NULL, it gets the pieces too */
+    JournalStream *pipe; /* if not NULL, it is offered the pieces */
 } Destination;
 
 void output_begin(Destination to);

@@ -1,156 +1,205 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later
- *
- * The taint of what is inside the process's own pipes.
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "pipes.h"
 
+#include "journal.h"
 #include "labels.h"
 #include "options.h"
 #include "shadow.h"
+#include "streams.h"
 
-struct OwnPipe {
-    OwnPipe *next;
-    UWord inode;
-    FileId id;
-    XArray *pieces;
-    Word first; /* those before it have been dropped */
-};
+#define PATIENCE_MS 2000
 
-/* The one descriptor that reads a pipe. A pipe that has had several is kept for good. */
-typedef struct Reader {
-    struct Reader *next;
-    UWord fd;
-    OwnPipe *pipe;
-} Reader;
-
-static VgHashTable *pipes;
-static VgHashTable *readers;
+/* A reader's copy of an offer, and how far it has got in it. */
+typedef struct Offer {
+    struct Offer *next;
+    ULong limit; /* where the next takes over */
+    UInt word;
+    ULong offset;
+    OfferRecord record;
+} Offer;
 
 void pipes_made(Int fd)
 {
-    FileStatus status;
+    static bool admitted;
+    Descriptor *descriptor = descriptor_hold(fd);
 
-    if (!status_of_fd(fd, &status))
+    if (!descriptor)
         return;
-    if (!pipes) {
-        pipes = VG_(HT_construct)("weir.pipes");
-        readers = VG_(HT_construct)("weir.readers");
+    if (descriptor_stream(descriptor) != &descriptor->spare)
+        descriptor->stream->is_own_pipe = true;
+    else
+        admit_once(&admitted, "The run has too many pipes and sockets for taint to pass through "
+                              "the later pipes.");
+    descriptor_release(descriptor);
+}
+
+JournalStream *pipe_of(Descriptor *descriptor)
+{
+    if (descriptor->kind != OPEN_PIPE || !descriptor_stream(descriptor)->is_own_pipe)
+        return NULL;
+    return descriptor->stream;
+}
+
+void pipe_offer(JournalStream *pipe, Span bytes, const UInt *words, UInt word_count)
+{
+    OfferRecord *record = journal_begin(RECORD_OFFER, sizeof *record + word_count * sizeof *words);
+
+    record->previous = pipe->offer;
+    record->start = bytes.start;
+    record->word_count = word_count;
+    VG_(memcpy)(record->words, words, word_count * sizeof *words);
+    pipe->offered = bytes.end;
+    __atomic_store_n(&pipe->offer, journal_whereabouts(record), __ATOMIC_RELEASE);
+    journal_commit();
+}
+
+void pipe_withdraw(JournalStream *pipe)
+{
+    pipe_end_relay(pipe); /* which may be blocked, or have been killed */
+    if (pipe->offered > pipe->written)
+        pipe_offer(pipe, (Span){pipe->written, pipe->written}, NULL, 0);
+}
+
+void pipe_begin_relay(JournalStream *pipe)
+{
+    pipe_withdraw(pipe);
+    __atomic_store_n(&pipe->relayed_from, pipe->written + 1, __ATOMIC_RELEASE);
+}
+
+void pipe_end_relay(JournalStream *pipe)
+{
+    __atomic_store_n(&pipe->relayed_from, 0, __ATOMIC_RELEASE);
+}
+
+void pipe_await_relay(JournalStream *pipe, ULong length)
+{
+    for (UInt since = 0;
+         __atomic_load_n(&pipe->relayed_from, __ATOMIC_ACQUIRE) - 1 < pipe->read + length;) {
+        UInt now = VG_(read_millisecond_timer)() + 1;
+
+        since = since ?: now;
+        if (now - since >= PATIENCE_MS)
+            pipe_end_relay(pipe);
+        streams_pause(true);
     }
-    pipes_closed(fd);
-
-    OwnPipe *pipe = VG_(malloc)("weir.pipe", sizeof *pipe);
-    Reader *reader = VG_(malloc)("weir.pipe", sizeof *reader);
-    *pipe = (OwnPipe){
-        .inode = status.id.inode,
-        .id = status.id,
-        .pieces = VG_(newXA)(VG_(malloc), "weir.pipe", VG_(free), sizeof(Piece)),
-    };
-    *reader = (Reader){.fd = fd, .pipe = pipe};
-    VG_(HT_add_node)(pipes, pipe);
-    VG_(HT_add_node)(readers, reader);
 }
 
-void pipes_duplicated(Int fd)
+static Offer *fetch(ULong whereabouts)
 {
-    if (readers)
-        VG_(free)(VG_(HT_remove)(readers, fd));
-}
+    OfferRecord head;
 
-void pipes_closed(Int fd)
-{
-    Reader *reader = readers ? VG_(HT_remove)(readers, fd) : NULL;
-
-    if (!reader)
-        return;
-    pipe_keep(reader->pipe, (Span){0, 0});
-    VG_(deleteXA)(reader->pipe->pieces);
-    VG_(free)(VG_(HT_remove)(pipes, reader->pipe->inode));
-    VG_(free)(reader);
-}
-
-OwnPipe *pipe_of(const Descriptor *descriptor)
-{
-    if (descriptor->kind != OPEN_PIPE || !pipes)
+    if (!journal_fetch(whereabouts, &head, sizeof head) || head.record.kind != RECORD_OFFER ||
+        head.word_count > RECORD_SIZE_LIMIT / sizeof(UInt))
         return NULL;
 
-    OwnPipe *pipe = VG_(HT_lookup)(pipes, descriptor->id.inode);
-    return pipe && same_file(pipe->id, descriptor->id) ? pipe : NULL;
+    SizeT size = head.word_count * sizeof(UInt);
+    Offer *offer = VG_(calloc)("weir.offer", 1, sizeof *offer + size);
+    offer->limit = NO_END;
+    offer->offset = head.start;
+    offer->record = head;
+    journal_fetch(whereabouts + offsetof(OfferRecord, words), offer->record.words, size);
+    return offer;
 }
 
-static Piece *piece_at(const OwnPipe *pipe, Word index)
+/* Fetches the new offers that concern the bytes from an offset on. */
+static void catch_up(Descriptor *reader, ULong offset)
 {
-    return VG_(indexXA)(pipe->pieces, index);
-}
+    ULong latest = __atomic_load_n(&reader->stream->offer, __ATOMIC_ACQUIRE);
+    ULong limit = NO_END;
+    Offer *first = NULL;
+    Offer *offer;
 
-static ULong end_of(const Piece *piece)
-{
-    return piece->start + piece->length;
-}
-
-void pipe_keep(OwnPipe *pipe, Span bytes)
-{
-    Word count = VG_(sizeXA)(pipe->pieces);
-
-    while (count > pipe->first && piece_at(pipe, count - 1)->start >= bytes.end) {
-        VG_(free)(piece_at(pipe, --count)->bounds);
-        VG_(dropTailXA)(pipe->pieces, 1);
+    for (ULong next = latest;
+         next != reader->latest_offer && limit > offset && (offer = fetch(next));) {
+        offer->next = first;
+        offer->limit = limit;
+        first = offer;
+        limit = MIN(limit, offer->record.start);
+        next = offer->record.previous;
     }
-    if (count > pipe->first) {
-        Piece *last = piece_at(pipe, count - 1);
+    reader->latest_offer = latest;
+    if (!first)
+        return;
 
-        last->length = MIN(last->length, bytes.end - last->start);
-    }
-    while (pipe->first < count && end_of(piece_at(pipe, pipe->first)) <= bytes.start)
-        VG_(free)(piece_at(pipe, pipe->first++)->bounds);
-    if (pipe->first > count / 2) {
-        VG_(dropHeadXA)(pipe->pieces, pipe->first);
-        pipe->first = 0;
-    }
+    Offer **link = &reader->offers;
+    for (; *link; link = &(*link)->next)
+        (*link)->limit = MIN((*link)->limit, limit);
+    *link = first;
 }
 
-void pipe_add(OwnPipe *pipe, const Piece *piece)
+/* The piece at *word, whose skip begins at *offset. Moves both past it. */
+static bool next_piece(const Offer *offer, UInt *word, ULong *offset, Piece *piece)
 {
-    SizeT size = 2 * piece->count * sizeof(UInt);
-    Piece copy = *piece;
+    const UInt *head = offer->record.words + *word;
+    UInt left = offer->record.word_count - *word;
 
-    copy.bounds = size ? VG_(memcpy)(VG_(malloc)("weir.pipe", size), piece->bounds, size) : NULL;
-    VG_(addToXA)(pipe->pieces, &copy);
+    if (left < PIECE_WORDS || head[2] > (left - PIECE_WORDS) / 2)
+        return false;
+    *piece = (Piece){*offset + head[0], head[1] & PIECE_LENGTH, head[1] & ~PIECE_LENGTH, head[2],
+                     head + PIECE_WORDS};
+    *word += PIECE_WORDS + 2 * piece->count;
+    *offset = piece->start + piece->length;
+    return piece->start < offer->limit;
 }
 
-static Word first_reaching(const OwnPipe *pipe, ULong offset)
+static void visit_part(Piece piece, Span wanted, ULong shift, void (*visit)(const Piece *))
 {
-    Word low = pipe->first;
-    Word high = VG_(sizeXA)(pipe->pieces);
+    ULong start = MAX(piece.start, wanted.start);
+    ULong end = MIN(piece.start + piece.length, wanted.end);
+    UInt copied[2];
 
-    while (low < high) {
-        Word middle = (low + high) / 2;
-
-        if (end_of(piece_at(pipe, middle)) <= offset)
-            low = middle + 1;
-        else
-            high = middle;
+    if (start >= end)
+        return;
+    if (piece.flags & PIECE_COPY) {
+        copied[0] = piece.bounds[0] + (start - piece.start);
+        copied[1] = copied[0] + (end - start);
+        piece.bounds = copied;
     }
-    return low;
+    piece.start = start + shift;
+    piece.length = end - start;
+    visit(&piece);
 }
 
-void pipe_visit(const OwnPipe *pipe, Span bytes, ULong to, void (*visit)(const Piece *))
+static void drop_first(Descriptor *reader)
 {
-    for (Word i = first_reaching(pipe, bytes.start); i < VG_(sizeXA)(pipe->pieces); i++) {
-        Piece piece = *piece_at(pipe, i);
-        ULong start = MAX(piece.start, bytes.start);
-        UInt copied[2];
+    Offer *offer = reader->offers;
 
-        if (start >= bytes.end)
-            break;
-        piece.length = MIN(end_of(&piece), bytes.end) - start;
-        if (piece.flags & PIECE_COPY) {
-            copied[0] = piece.bounds[0] + (start - piece.start);
-            copied[1] = copied[0] + piece.length;
-            piece.bounds = copied;
-            piece.count = 1;
+    reader->offers = offer->next;
+    VG_(free)(offer);
+}
+
+/* Passes over the pieces that end by an offset, for good. */
+static void drop_before(Descriptor *reader, ULong offset)
+{
+    for (Offer *offer; (offer = reader->offers);) {
+        UInt word = offer->word;
+        ULong end = offer->offset;
+        Piece piece;
+
+        if (offer->limit <= offset || !next_piece(offer, &word, &end, &piece)) {
+            drop_first(reader);
+        } else if (end <= offset) {
+            offer->word = word;
+            offer->offset = end;
+        } else {
+            return;
         }
-        piece.start = to + (start - bytes.start);
-        visit(&piece);
+    }
+}
+
+void pipe_visit(Descriptor *reader, Span bytes, ULong to, void (*visit)(const Piece *))
+{
+    catch_up(reader, bytes.start);
+    drop_before(reader, bytes.start);
+    for (const Offer *offer = reader->offers; offer; offer = offer->next) {
+        UInt word = offer->word;
+        ULong offset = offer->offset;
+        Span wanted = {bytes.start, MIN(bytes.end, offer->limit)};
+
+        for (Piece piece; offset < wanted.end && next_piece(offer, &word, &offset, &piece);)
+            visit_part(piece, wanted, to - bytes.start, visit);
+        if (offer->limit >= bytes.end)
+            return;
     }
 }
 
@@ -172,7 +221,13 @@ static void taint_piece(const Piece *piece)
         labels_write(piece->start + i, 1, &label);
 }
 
-void pipe_taint(const OwnPipe *pipe, Span bytes, Addr start)
+void pipe_taint(Descriptor *reader, Span bytes, Addr start)
 {
-    pipe_visit(pipe, bytes, start, taint_piece);
+    pipe_visit(reader, bytes, start, taint_piece);
+}
+
+void pipe_forget(Descriptor *reader)
+{
+    while (reader->offers)
+        drop_first(reader);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * The taint of what is inside a pipe that the process made and can still read, so that it survives
- * a splice through one.
+ * The taint of what is inside a pipe that the run made. A reader may have the bytes before their
+ * write returns, so the writer first offers their pieces in the journal, where any process can
+ * look.
  */
 #pragma once
 
@@ -13,24 +14,24 @@ typedef struct {
     UInt length;
     UInt flags;
     UInt count;
-    UInt *bounds;
+    const UInt *bounds;
 } Piece;
 
-typedef struct OwnPipe OwnPipe;
-
-/* fd is the end to read. */
 void pipes_made(Int fd);
-void pipes_duplicated(Int fd);
-void pipes_closed(Int fd);
+/* NULL for anything but such a pipe. */
+JournalStream *pipe_of(Descriptor *descriptor);
 
-/* NULL for anything else. It lasts until the program runs again. */
-OwnPipe *pipe_of(const Descriptor *descriptor);
+/* Before a write: takes back what was offered and never written. */
+void pipe_withdraw(JournalStream *pipe);
+void pipe_offer(JournalStream *pipe, Span bytes, const UInt *words, UInt word_count);
 
-/* Drops the pieces outside these offsets. */
-void pipe_keep(OwnPipe *pipe, Span bytes);
-void pipe_add(OwnPipe *pipe, const Piece *piece);
+/* A call such as splice can make its offer only afterwards. Readers wait for that. */
+void pipe_begin_relay(JournalStream *pipe);
+void pipe_end_relay(JournalStream *pipe);
+void pipe_await_relay(JournalStream *pipe, ULong length);
 
 /* Visits the pieces among some bytes, with their offsets moved so that the bytes start at `to`. */
-void pipe_visit(const OwnPipe *pipe, Span bytes, ULong to, void (*visit)(const Piece *));
+void pipe_visit(Descriptor *reader, Span bytes, ULong to, void (*visit)(const Piece *));
 /* The bytes have been read to start. */
-void pipe_taint(const OwnPipe *pipe, Span bytes, Addr start);
+void pipe_taint(Descriptor *reader, Span bytes, Addr start);
+void pipe_forget(Descriptor *reader);

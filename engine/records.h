@@ -16,7 +16,7 @@
 #include "formula_records.h"
 
 #define JOURNAL_VERSION 1
-#define JOURNAL_HEADER_SIZE (1U << 20)
+#define JOURNAL_HEADER_SIZE (2U << 20)
 #define JOURNAL_STREAMS 32768
 #define JOURNAL_TURNS 4096
 
@@ -32,6 +32,11 @@ typedef struct {
     uint64_t key; /* 0 while the entry is free */
     uint64_t read;
     uint64_t written;
+    /* The rest is for the engines alone; see pipes.h. */
+    uint64_t is_own_pipe;
+    uint64_t offer;        /* where the latest is in the journal, or 0 */
+    uint64_t offered;      /* where its pieces end */
+    uint64_t relayed_from; /* one more than the offset of a relay under way, or 0 */
 } JournalStream;
 
 typedef struct {
@@ -48,6 +53,7 @@ typedef struct {
     JournalStream streams[JOURNAL_STREAMS];
     uint64_t turns[JOURNAL_TURNS]; /* for the engines alone; see streams.h */
 } JournalHeader;
+_Static_assert(sizeof(JournalHeader) <= JOURNAL_HEADER_SIZE, "the header must fit");
 
 /* Segments are multiples of this. One whose size is 0 was claimed by a process that died at once:
  * look for the next at each further multiple. */
@@ -68,6 +74,7 @@ typedef enum {
     RECORD_REACH,
     RECORD_OUTPUT,
     RECORD_NOTE,
+    RECORD_OFFER,
     RECORD_NODE,
     RECORD_TABLE,
     RECORD_EVENT,
@@ -145,6 +152,7 @@ typedef struct {
     (1U << 30) /* in length: gaps were closed to keep within the limit on ranges                   \
                 */
 #define PIECE_LENGTH (PIECE_COARSE - 1)
+#define PIECE_WORDS 3 /* before its ranges */
 
 /* Tainted bytes that left by a system call. words holds pieces, one after another:
  *
@@ -159,6 +167,16 @@ typedef struct {
     uint32_t word_count;
     uint32_t words[];
 } OutputRecord;
+
+/* Pieces that are about to enter a pipe. From start on, they replace those of earlier offers. */
+typedef struct {
+    Record record;
+    uint64_t previous;
+    uint64_t start;
+    uint32_t word_count;
+    uint32_t unused;
+    uint32_t words[];
+} OfferRecord;
 
 typedef enum {
     NOTE_INSTRUCTION, /* Valgrind cannot run the instruction at place; text is its bytes in hex */

@@ -97,7 +97,8 @@ WRAPPER(void, vgPlain_nuke_all_threads_except, ThreadId thread, Int reason)
     if (reason == FOR_FATAL_SIGNAL && options.journal >= 0) {
         Addr instruction = VG_(get_IP)(thread);
 
-        last_place = place_of(in_runtime(instruction) ? caller_of(thread) ?: instruction : instruction);
+        last_place =
+            place_of(in_runtime(instruction) ? caller_of(thread) ?: instruction : instruction);
     }
     __real_vgPlain_nuke_all_threads_except(thread, reason);
 }

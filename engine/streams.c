@@ -30,6 +30,13 @@ JournalStream *stream_for(ULong key)
     return NULL;
 }
 
+void streams_pause(bool other_threads)
+{
+    kernel_call(__NR_nanosleep, (UWord) & (struct vki_timespec){.tv_nsec = 20000}, 0, 0, 0, 0);
+    if (other_threads)
+        VG_(vg_yield)();
+}
+
 static Turn token_of(ThreadId thread)
 {
     return (Turn)pid << 32 | thread;
@@ -53,9 +60,7 @@ Turn *turn_take(ThreadId thread, ULong key, bool other_threads)
         }
         if (now - since >= PATIENCE_MS && __sync_bool_compare_and_swap(turn, holder, mine))
             break;
-        kernel_call(__NR_nanosleep, (UWord) & (struct vki_timespec){.tv_nsec = 20000}, 0, 0, 0, 0);
-        if (other_threads)
-            VG_(vg_yield)();
+        streams_pause(other_threads);
     }
     return turn;
 }

@@ -13,6 +13,9 @@ void streams_start(void);
 /* The run's counters for a key, or NULL if the journal has no room for more. */
 JournalStream *stream_for(ULong key);
 
+/* Gives other processes a moment, and perhaps other threads. */
+void streams_pause(bool other_threads);
+
 /* Held over a call, a turn keeps the rest of the run from moving the same offset before the engine
  * has read it. Nobody waits long for one, since its holder may be blocked or dead. */
 typedef uint64_t Turn;

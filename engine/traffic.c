@@ -78,10 +78,10 @@ static Span bytes_written(const Call *call, ULong length)
     return moved_in_file(call->to, &end, length);
 }
 
-/* Whether anything needs the offsets of what is read. A pipe may be another process's own. */
+/* Whether anything needs the offsets of what is read. */
 static bool follows_reads(Descriptor *from)
 {
-    return descriptor_is_source(from) || from->kind == OPEN_PIPE;
+    return descriptor_is_source(from) || pipe_of(from);
 }
 
 static Destination destination_of(ThreadId thread, Descriptor *to)
@@ -107,15 +107,14 @@ static void receive(const Call *call, const Message *message)
     descriptor_address(from, message->address, message->address_length);
 
     Span bytes = bytes_read(call, message->length);
-    OwnPipe *pipe = pipe_of(from);
     for (UWord i = 0; !discards && i < message->part_count && bytes.start < bytes.end; i++) {
         Addr start = (Addr)message->parts[i].iov_base;
         Span part = {bytes.start, MIN(bytes.start + message->parts[i].iov_len, bytes.end)};
 
         if (from->spans)
             descriptor_taint(from, part, start, call->transfer.name);
-        else if (pipe)
-            pipe_taint(pipe, part, start);
+        else
+            pipe_taint(from, part, start);
         bytes.start = part.end;
     }
 }
@@ -162,33 +161,18 @@ static void send(ThreadId thread, const Call *call, const Message *message)
         output_message(destination_of(thread, call->to), message, bytes);
 }
 
-/* Drops what has been read from the process's own pipe, and what was offered but not written. */
-static OwnPipe *tidy_pipe(Descriptor *descriptor)
+static void offer_to_pipe(const Call *call, JournalStream *pipe)
 {
-    OwnPipe *pipe = pipe_of(descriptor);
-
-    if (pipe) {
-        const JournalStream *stream = descriptor_stream(descriptor);
-
-        pipe_keep(pipe, (Span){stream->read, stream->written});
-    }
-    return pipe;
-}
-
-/* Another thread may read the bytes before the write returns, so their taint goes in first. */
-static void offer_to_pipe(const Call *call)
-{
-    OwnPipe *pipe = shadow_awake ? tidy_pipe(call->to) : NULL;
     ULong most = PIECE_LENGTH;
     Message message;
 
-    if (!pipe || !transfer_message(&call->transfer, 1, 0, &message))
+    pipe_withdraw(pipe);
+    if (!shadow_awake || !transfer_message(&call->transfer, 1, 0, &message))
         return;
     if (flags_of_fd(call->to->fd) & VKI_O_NONBLOCK)
         most = (UInt)kernel_call(__NR_fcntl, call->to->fd, F_GETPIPE_SZ, 0, 0, 0);
-
-    ULong start = descriptor_stream(call->to)->written;
-    output_message((Destination){.pipe = pipe}, &message, (Span){start, start + most});
+    output_message((Destination){.pipe = pipe}, &message,
+                   (Span){pipe->written, pipe->written + most});
 }
 
 static void output_source(Descriptor *source, Span bytes, ULong to)
@@ -223,20 +207,18 @@ static void relay(ThreadId thread, const Call *call, ULong length)
     descriptor_address(call->from, 0, 0);
     descriptor_address(call->to, 0, 0);
 
-    OwnPipe *from_pipe = pipe_of(call->from);
-    OwnPipe *to_pipe = tidy_pipe(call->to);
     Span from = follows_reads(call->from) ? bytes_read(call, length) : (Span){0};
     Span to = bytes_written(call, length);
-    if (!call->from->spans && !from_pipe)
+    if (!follows_reads(call->from))
         return;
 
     Destination destination = destination_of(thread, call->to);
-    destination.pipe = to_pipe;
+    destination.pipe = pipe_of(call->to);
     output_begin(destination);
     if (call->from->spans)
         output_source(call->from, from, to.start);
     else
-        pipe_visit(from_pipe, from, to.start, output_piece);
+        pipe_visit(call->from, from, to.start, output_piece);
     output_end();
 }
 
@@ -244,6 +226,8 @@ static void drop_call(ThreadId thread, Call *call)
 {
     if (!call->active)
         return;
+    if (call->from && call->to && pipe_of(call->to))
+        pipe_end_relay(pipe_of(call->to));
     turn_give_back(thread, call->turns[0]);
     turn_give_back(thread, call->turns[1]);
     descriptor_release(call->from);
@@ -269,14 +253,20 @@ static void begin_transfer(ThreadId thread, Call *call)
         call->turns[0] = turn_take(thread, ~call->from->key, call->from->kind == OPEN_FILE);
     if (call->to && transfer->to.where == AT_POSITION && call->to->kind != OPEN_DATAGRAMS)
         call->turns[1] = turn_take(thread, call->to->key, true);
-    if (!call->from)
-        offer_to_pipe(call);
+
+    JournalStream *pipe = call->to ? pipe_of(call->to) : NULL;
+    if (pipe && call->from)
+        pipe_begin_relay(pipe);
+    else if (pipe)
+        offer_to_pipe(call, pipe);
 }
 
 static void end_transfer(ThreadId thread, const Call *call, UWord result)
 {
     Message message;
 
+    if (call->from && pipe_of(call->from))
+        pipe_await_relay(pipe_of(call->from), result);
     if (call->from && call->to) {
         relay(thread, call, result);
         return;
@@ -300,19 +290,10 @@ static void executing(ThreadId thread, Addr path, Addr arguments)
     }
 }
 
-static void note_once(bool *noted, const HChar *sentence)
-{
-    if (!*noted && options.journal < 0)
-        VG_(umsg)("%s\n", sentence);
-    else if (!*noted)
-        journal_note(NOTE_INCOMPLETE, 0, (Place){0}, sentence);
-    *noted = true;
-}
-
 static void submitted(Addr list, UWord count)
 {
-    static bool noted_read;
-    static bool noted_write;
+    static bool admitted_read;
+    static bool admitted_write;
 
     for (UWord i = 0; i < count && program_can_read(list, (i + 1) * sizeof(Addr)); i++) {
         const struct vki_iocb *request = ((const struct vki_iocb *const *)list)[i];
@@ -324,34 +305,34 @@ static void submitted(Addr list, UWord count)
         Descriptor *file = descriptor_hold(request->aio_fildes);
         if ((operation == VKI_IOCB_CMD_PREAD || operation == VKI_IOCB_CMD_PREADV) && file &&
             descriptor_is_source(file))
-            note_once(&noted_read,
-                      "A source was read with io_submit, which taint does not follow.");
+            admit_once(&admitted_read,
+                       "A source was read with io_submit, which taint does not follow.");
         if ((operation == VKI_IOCB_CMD_PWRITE || operation == VKI_IOCB_CMD_PWRITEV) && shadow_awake)
-            note_once(&noted_write,
-                      "Output was written with io_submit, which taint does not follow.");
+            admit_once(&admitted_write,
+                       "Output was written with io_submit, which taint does not follow.");
         descriptor_release(file);
     }
 }
 
 /* The calls that move bytes out of the engine's sight. */
-static void note_unfollowed(UInt number, const UWord *arguments, UWord result)
+static void admit_unfollowed(UInt number, const UWord *arguments, UWord result)
 {
-    static bool noted_ring;
-    static bool noted_memory;
+    static bool admitted_ring;
+    static bool admitted_memory;
 
     if (number == __NR_io_submit)
         submitted(arguments[2], result);
     else if (number == __NR_io_uring_enter)
-        note_once(&noted_ring, "The program used io_uring, which taint does not follow.");
+        admit_once(&admitted_ring, "The program used io_uring, which taint does not follow.");
     else if (number == __NR_process_vm_readv || number == __NR_process_vm_writev)
-        note_once(&noted_memory, "The program used process_vm_readv or process_vm_writev, which "
-                                 "taint does not follow.");
+        admit_once(&admitted_memory,
+                   "The program used process_vm_readv or process_vm_writev, which "
+                   "taint does not follow.");
 }
 
 static void closed(Int fd)
 {
     descriptors_forget(fd, fd);
-    pipes_closed(fd);
     sandboxes_closed(fd);
 }
 
@@ -360,19 +341,8 @@ static void track_descriptors(UInt number, const UWord *arguments)
     switch (number) {
     case __NR_dup2:
     case __NR_dup3:
-        pipes_duplicated(arguments[0]);
         if ((Int)arguments[0] != (Int)arguments[1])
             closed(arguments[1]);
-        break;
-#if defined(VGA_x86)
-    case __NR_fcntl64:
-#endif
-    case __NR_fcntl:
-        if (arguments[1] == VKI_F_DUPFD || arguments[1] == VKI_F_DUPFD_CLOEXEC)
-            pipes_duplicated(arguments[0]);
-        break;
-    case __NR_dup:
-        pipes_duplicated(arguments[0]);
         break;
     case __NR_close_range:
         descriptors_forget(arguments[0], arguments[1]);
@@ -444,6 +414,6 @@ void traffic_after_call(ThreadId thread, UInt number, UWord *raw_arguments, SysR
     } else if (!sr_isError(result)) {
         track_descriptors(number, arguments);
         mappings_after_call(thread, number, arguments, sr_Res(result));
-        note_unfollowed(number, arguments, sr_Res(result));
+        admit_unfollowed(number, arguments, sr_Res(result));
     }
 }

@@ -139,3 +139,12 @@ def test_other_commands_do_not_load_libdw(weir, workspace):
 
     assert "libdw.so" in libraries("taint", *FOLLOW)
     assert "libdw.so" not in libraries("watch") + libraries("run", "--read", ".")
+
+
+def test_output_flushed_at_exit_is_put_down_to_main(weir, workspace):
+    (workspace / "late.c").write_text("#include <stdio.h>\n"
+                                      "int main(int count, char **words) { puts(words[1]); }\n")
+    build(workspace, "gcc -g late.c -o late")
+    report = taint(weir, "./late", "word", options=["--argv"]).report
+    assert only(flows(report, "write"))["location"] == {
+        "function": "main", "file": str(workspace / "late.c"), "line": 2}

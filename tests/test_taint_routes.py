@@ -162,3 +162,21 @@ def test_routes_that_cannot_be_followed_are_noted(weir, programs, source):
     notes = result.report["incomplete"]
     assert [sum(call in note for note in notes) for call in ("io_submit", "process_vm_readv")] \
         == [1, 1], notes
+
+
+@pytest.mark.each_user
+def test_taint_passes_along_a_pipeline(weir, workspace, source):
+    # sendfile relays the bytes, and the first dd's one write is more than a pipe holds.
+    script = """{ echo header; "$@"; echo middle; dd if=in bs=100000 status=none; } |
+        dd bs=777 status=none | tail -c +3 >out/piped"""
+    relay = python_command("import os; os.sendfile(1, os.open('in', 0), 500, 9000)")
+    result = taint(weir, "sh", "-c", script, "sh", *relay, options=["--file", "in"])
+    assert (workspace / "out/piped").stat().st_size == 109_012
+    check_files(result.report, workspace, ["piped"], source)
+
+
+def test_mixed_origins_pass_along_a_pipeline(weir, source):
+    options = ["--file", "in:0:9000", "--pointers"]
+    direct = taint_to_file(weir, "base64", "in", output="direct", options=options).report
+    piped = taint(weir, "sh", "-c", "base64 in | cat >piped", options=options).report
+    assert written(piped, "piped") == written(direct, "direct") != {}

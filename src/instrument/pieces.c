@@ -1,6 +1,6 @@
 #include "instrument/reading.h"
 
-enum { PIECE_HEAD_WORDS = 3, RANGE_WORDS = 2 };
+enum { RANGE_WORDS = 2 };
 
 struct Pieces {
     Reading *reading;
@@ -132,13 +132,13 @@ static bool take_mixture(Pieces *pieces, Sink *sink, FlowDraft piece, Word *rang
 static bool take_piece(Pieces *pieces, Sink *sink, Word **next, Word *end, uint64_t *offset)
 {
     Word *word = *next;
-    if (end - word < PIECE_HEAD_WORDS)
+    if (end - word < PIECE_WORDS)
         return lose(pieces, LOSS_DAMAGE);
 
     uint64_t start = *offset + word[0];
     uint32_t flags = word[1];
     uint32_t count = word[2];
-    Word *ranges = word + PIECE_HEAD_WORDS;
+    Word *ranges = word + PIECE_WORDS;
     FlowDraft piece = {start, start + (flags & PIECE_LENGTH), .coarse = flags & PIECE_COARSE};
     if (count > (end - ranges) / RANGE_WORDS || piece.end == start || piece.end > INT64_MAX ||
         (flags & PIECE_COPY && count > 1))

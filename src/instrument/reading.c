@@ -230,7 +230,8 @@ static void take_note(Reader *reader, const NoteRecord *note, RecordTail tail)
         return;
     if (note->note == NOTE_INSTRUCTION)
         reader->refused = reader->process;
-    else if (note->note == NOTE_FAULT && note->value == SIGILL && reader->refused == reader->process)
+    else if (note->note == NOTE_FAULT && note->value == SIGILL &&
+             reader->refused == reader->process)
         return;
     if (reader->notes == NOTE_LIMIT)
         return;

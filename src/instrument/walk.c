@@ -17,6 +17,7 @@ static const struct {
     [RECORD_REACH] = {offsetof(ReachRecord, bits), EXTENT_SIZE / 8},
     [RECORD_OUTPUT] = {offsetof(OutputRecord, words), 0},
     [RECORD_NOTE] = {offsetof(NoteRecord, text), 0},
+    [RECORD_OFFER] = {sizeof(Record), 0},
     [RECORD_NODE] = {sizeof(NodeRecord), 0},
     [RECORD_TABLE] = {offsetof(TableRecord, entries), FORMULA_TABLE_SIZE * sizeof(uint64_t)},
     [RECORD_EVENT] = {sizeof(EventRecord), 0},
