@@ -410,8 +410,32 @@ IRDirty *emit_call(IRExpr *guard, const HChar *name, void *function, IRExpr **ar
     return call;
 }
 
+static UWord kept_result;
+
+/* Arguments are on the stack, so a function that takes fewer ignores the rest. */
+static void keep_result(UWord (*function)(UWord, UWord, UWord, UWord, UWord, UWord), UWord a,
+                        UWord b, UWord c, UWord d, UWord e, UWord f)
+{
+    kept_result = function(a, b, c, d, e, f);
+}
+
+/* VEX cannot make a guarded call that returns something on x86. */
+static IRExpr *result_through_memory(IRDirty *call)
+{
+    IRExpr **arguments = mkIRExprVec_7(word((HWord)call->cee->addr), word(0), word(0), word(0),
+                                       word(0), word(0), word(0));
+
+    for (UInt i = 0; call->args[i]; i++)
+        arguments[i + 1] = call->args[i];
+    call->args = arguments;
+    call->cee = mkIRCallee(0, call->cee->name, keep_result);
+    return choose(call->guard, load_at(WORD_TYPE, &kept_result), word(0));
+}
+
 IRExpr *result_of(IRDirty *call)
 {
+    if (WORD_TYPE == Ity_I32)
+        return result_through_memory(call);
     call->tmp = newIRTemp(block->tyenv, WORD_TYPE);
     return choose(call->guard, IRExpr_RdTmp(call->tmp), word(0));
 }
