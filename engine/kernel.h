@@ -7,6 +7,8 @@
 
 #include "core.h"
 
+#define OPENAT2 437
+
 typedef struct {
     ULong device;
     ULong inode;

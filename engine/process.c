@@ -124,6 +124,21 @@ static void move_ring(ThreadId thread, UWord *words, void *status)
     ring_handlers->after(thread, words, status);
 }
 
+static void hand_to_kernel(ThreadId thread, void *layout, UWord *words, void *status, UWord *flags)
+{
+    (void)thread, (void)layout, (void)words, (void)status;
+    *flags |= MAY_BLOCK;
+}
+
+/* Calls that are newer than some Valgrinds, and that leave the program's memory alone. */
+static bool is_plain(UInt number)
+{
+    enum { PIDFD_SEND_SIGNAL = 424, PIDFD_OPEN = 434, PIDFD_GETFD = 438, FCHMODAT2 = 452 };
+
+    return number == PIDFD_SEND_SIGNAL || number == PIDFD_OPEN || number == PIDFD_GETFD ||
+           number == OPENAT2 || number == FCHMODAT2;
+}
+
 static void admit_unknown_call(UInt number)
 {
     static bool admitted[1024];
@@ -144,6 +159,7 @@ static void admit_unknown_call(UInt number)
 WRAPPER(const CallHandlers *, vgModuleLocal_get_linux_syscall_entry, UInt number)
 {
     static const CallHandlers exec = {.before = hand_exec_to_kernel};
+    static const CallHandlers plain = {.before = hand_to_kernel};
     static CallHandlers setup;
     const CallHandlers *handlers = __real_vgModuleLocal_get_linux_syscall_entry(number);
 
@@ -154,6 +170,8 @@ WRAPPER(const CallHandlers *, vgModuleLocal_get_linux_syscall_entry, UInt number
         setup = (CallHandlers){handlers->before, move_ring};
         return &setup;
     }
+    if (!handlers && is_plain(number))
+        return &plain;
     if (supervised && !handlers)
         admit_unknown_call(number);
     return handlers;

@@ -13,7 +13,6 @@
 #include "streams.h"
 #include "transfers.h"
 
-#define OPENAT2 437
 #define F_GETPIPE_SZ 1032
 
 /* A thread's transfer, from before the call until after it. */

@@ -119,6 +119,10 @@ def test_names_are_drawn_as_they_are_spelled(weir):
      'of the argument "ls", executed at png.c:300'),
     ([flow("branch", line(number), (0, 2)) for number in range(1, 9)],
      "decide the branches at png.c:1, png.c:2, png.c:3 and 5 more"),
+    ([output(0, 2, (0, 2), copy=True), *(flow("branch", line(n), (0, 2)) for n in range(1, 9))],
+     "Output bytes 0 to 1 of photo.png become bytes 0 to 1 of out.bmp Steers"),
+    ([output(0, 1, (0, 1), copy=True, target="pipe:7"), output(0, 1, (1, 2), copy=True)],
+     "Output byte 1 of photo.png becomes byte 0 of out.bmp byte 0"),
     ([flow("branch", line(1), (0, 2)), flow("branch", line(1), (2, 4), process=2)],
      "bytes 0 to 3 of photo.png decide the branch at png.c:1 "),
 ])
@@ -137,8 +141,8 @@ def test_a_large_run_has_a_short_summary_and_a_small_drawing(weir):
     document = run(*(output(0, 1, (n, n + 1), target=f"{APP}{n}.out") for n in range(300)),
                    *(flow("branch", line(n), (n, n + 2)) for n in range(1, 301)))
     told = summary(weir, document)
-    assert told.count("\n") <= 23
-    assert "and 294 more outputs" in told and "and 294 more places" in told
+    assert told.count("\n") <= 27
+    assert "and 294 more outputs" in told and "and 290 more places" in told
     assert {"and 280 more outputs", "and 260 more steered places"} <= set(
         drawn_text(weir, document))
 

@@ -88,3 +88,10 @@ def test_executed_words_and_opened_paths_are_sinks(weir, workspace):
     assert written(report, "-word", "exec") == copy_of(source, 5, 9, at=1)
     assert written(report, None, "path") == written(report, "dir/missing", "path") \
         == copy_of(source, 10, 17, at=4)
+
+
+def test_calls_newer_than_valgrind_work(weir, programs, workspace):
+    (workspace / "in").write_text("clean")
+    report = taint(weir, programs("new_calls"), "in", options=["--argv"]).report
+    assert written(report, "in", "path") == copy_of("argv[1]", 0, 2)
+    assert report["incomplete"] == []

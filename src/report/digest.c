@@ -125,6 +125,20 @@ static int compare_steered(const void *left, const void *right)
            (a->sink->location->line < b->sink->location->line);
 }
 
+/* Files and sockets first, then pipes, which may only lead to those, then names. */
+static int rank_of(const WeirSink *sink)
+{
+    if (sink->kind == WEIR_SINK_EXEC || sink->kind == WEIR_SINK_PATH)
+        return sink->kind == WEIR_SINK_EXEC ? 2 : 3;
+    return g_str_has_prefix(sink->target, "pipe:");
+}
+
+static int compare_outputs(const void *left, const void *right)
+{
+    return rank_of((*(const Group *const *)left)->sink) -
+           rank_of((*(const Group *const *)right)->sink);
+}
+
 static Filling *filling_for(Digest *digest, GHashTable *known, const WeirSink *sink, bool by_place)
 {
     g_autofree char *key = key_of(sink, by_place);
@@ -167,6 +181,7 @@ Digest digest_make(const WeirReport *report, bool by_place)
         settle(group);
         group->distance = distance_of(report, group->sink);
     }
+    g_ptr_array_sort(digest.outputs, compare_outputs);
     g_ptr_array_sort(digest.steered, compare_steered);
     return digest;
 }

@@ -8,7 +8,7 @@
 #include "report/words.h"
 
 /* A part takes no further sentence once it has this many lines. */
-enum { INPUT_LINES = 3, OUTPUT_LINES = 6, STEERED_LINES = 6, UNUSED_LINES = 3 };
+enum { INPUT_LINES = 3, OUTPUT_LINES = 6, STEERED_LINES = 10, UNUSED_LINES = 3 };
 enum { SOURCES_NAMED = 2, PLACES_NAMED = 3, PLACES_NAMED_WITHOUT_ORIGINS = 10 };
 
 typedef struct {
@@ -175,8 +175,11 @@ static void tell_output(Teller *teller, GPtrArray *lines, const WeirSink *sink,
 {
     g_auto(Subject) subject = subject_of(teller, shares);
     g_autoptr(GString) sentence = g_string_new(subject.text->str);
+    const GPtrArray *steered = g_hash_table_lookup(teller->steered, subject.key);
 
-    if (shares->len && append_steering(sentence, teller, &subject))
+    /* A long list of places would bury the output. */
+    if (shares->len && steered && steered->len <= PLACES_NAMED &&
+        append_steering(sentence, teller, &subject))
         g_string_append(sentence, ", and");
     if (copy)
         g_string_append(sentence, subject.plural ? " become " : " becomes ");
