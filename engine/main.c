@@ -2,6 +2,7 @@
  *
  * The engine as a Valgrind tool: its options, and the events that it follows.
  */
+#include "branches.h"
 #include "config.h"
 #include "debuginfo.h"
 #include "hooks.h"
@@ -97,6 +98,8 @@ static void describe_tool(void)
     VG_(details_copyright_author)("Part of weir. GNU GPL, version 2 or later.");
     VG_(details_bug_reports_to)("weir's maintainers");
     VG_(details_avg_translation_sizeB)(500);
+    if (branches_take_over())
+        return;
 
     VG_(basic_tool_funcs)(start, instrument, finish);
     VG_(needs_command_line_options)(take_option, trace_usage, no_debugging_options);

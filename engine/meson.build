@@ -1,4 +1,10 @@
 engine_sources = files(
+  'branch_channel.c',
+  'branch_code.c',
+  'branch_instrument.c',
+  'branch_packets.c',
+  'branch_snapshot.c',
+  'branches.c',
   'accesses.c',
   'bits.c',
   'callers.c',
@@ -57,6 +63,7 @@ engine_sources = files(
 
 # Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.
 wrapped = [
+  'LibVEX_Translate',
   'vgModuleLocal_get_linux_syscall_entry',
   'vgModuleLocal_new_dwarf3_reader',
   'vgModuleLocal_read_debuginfo_dwarf3',

@@ -214,6 +214,141 @@ typedef struct {
     char operation[]; /* empty for the cap on memory */
 } ConcreteRecord;
 
+/* With --weir-branches=yes, the host claims the journal's first segment as an Exchange. Each
+ * process image takes a channel there, and sends messages round its ring while the host drains it.
+ * A process holds a POSIX lock on the byte of the journal that has its channel's number, which the
+ * kernel releases however the image ends. */
+#define CHANNEL_LIMIT 2048U
+#define RING_SIZE (1U << 19)
+#define RINGS_OFFSET (JOURNAL_HEADER_SIZE + SEGMENT_UNIT)
+#define MESSAGE_DATA_LIMIT (1U << 16)
+
+typedef struct {
+    uint32_t image;   /* 0 while the channel is free; only the host frees it */
+    uint32_t written; /* these two count bytes, and wrap */
+    uint32_t taken;   /* a futex */
+    uint32_t waiting; /* the engine is, for taken to change */
+} Channel;
+
+typedef struct {
+    JournalSegment segment;
+    uint32_t channel_count;
+    uint32_t bell;         /* a futex, changed to wake the host */
+    uint64_t stdin_device; /* of the main image's stdin, unless that is a regular file */
+    uint64_t stdin_inode;
+    uint64_t stdin_read; /* by all processes */
+    Channel channels[CHANNEL_LIMIT];
+} Exchange;
+
+typedef enum {
+    MESSAGE_BEGIN,   /* BeginMessage; the program's path */
+    MESSAGE_PACKETS, /* PacketsMessage; Intel PT */
+    MESSAGE_MODULE,  /* RangeMessage; the mapped file's path */
+    MESSAGE_CODE,    /* RangeMessage; one page */
+    MESSAGE_BARRIER, /* code is about to change under the packets so far */
+    MESSAGE_STDIN,   /* RangeMessage, of the stream; what was read */
+    MESSAGE_SNAPSHOT,
+    MESSAGE_MAPPING, /* MappingMessage; the file's path, or a name for anonymous memory */
+    MESSAGE_MEMORY,  /* RangeMessage, of the latest mapping; bytes. What is not sent is zero. */
+    MESSAGE_SNAPSHOT_END,
+    MESSAGE_END,
+} MessageKind;
+
+/* A message is one of the structures below, and then data_size bytes. */
+typedef struct {
+    uint32_t kind;
+    uint32_t data_size;
+} MessageHeader;
+
+typedef struct {
+    int32_t pid;
+    uint32_t bits;
+    uint32_t parent; /* the image that forked this one, or 0 after an exec */
+    uint32_t birth;  /* which of the parent's children it is, from 1 */
+} BeginMessage;
+
+/* A run is packets of one thread that decode by themselves. It ends where the next one starts. */
+#define PACKETS_START_RUN 1U
+#define PACKETS_SETTLED 2U /* the run could end after these: at resumes_at, or if 0 as it is */
+#define PACKETS_DEEP 4U    /* over UNMATCHED_LIMIT calls or returns are unmatched */
+#define UNMATCHED_LIMIT 500
+
+typedef struct {
+    uint32_t thread; /* from 1, in order of creation */
+    int32_t tid;
+    uint32_t flags;
+    uint32_t unused;
+    uint64_t resumes_at;
+} PacketsMessage;
+
+typedef struct {
+    uint64_t start;
+    uint64_t length;
+} RangeMessage;
+
+#define SNAPSHOT_REGISTERS                                                                         \
+    "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12",       \
+        "r13", "r14", "r15", "rip", "eflags", "cs", "ss", "ds", "es", "fs", "gs", "fs_base",       \
+        "gs_base"
+
+typedef struct {
+    uint64_t general[16];
+    uint64_t rip, eflags, cs, ss, ds, es, fs, gs, fs_base, gs_base;
+} SnapshotRegisters;
+
+typedef struct {
+    SnapshotRegisters registers;
+    uint64_t program_break;
+    uint64_t program_base;
+    int32_t program_descriptor; /* in the process */
+    uint32_t thread;
+    uint32_t is_api;
+    uint32_t occurrence;
+} SnapshotMessage;
+
+typedef struct {
+    uint64_t start;
+    uint64_t length;
+    uint64_t inode; /* 0 for anonymous memory */
+} MappingMessage;
+
+typedef struct {
+    uint32_t by_signal;
+    uint32_t thread; /* the one that ran last */
+} EndMessage;
+
+typedef union {
+    BeginMessage begin;
+    PacketsMessage packets;
+    RangeMessage range;
+    SnapshotMessage snapshot;
+    MappingMessage mapping;
+    EndMessage end;
+} MessageBody;
+
+static inline uint32_t message_body_size(uint32_t kind)
+{
+    switch (kind) {
+    case MESSAGE_BEGIN:
+        return sizeof(BeginMessage);
+    case MESSAGE_PACKETS:
+        return sizeof(PacketsMessage);
+    case MESSAGE_MODULE:
+    case MESSAGE_CODE:
+    case MESSAGE_STDIN:
+    case MESSAGE_MEMORY:
+        return sizeof(RangeMessage);
+    case MESSAGE_SNAPSHOT:
+        return sizeof(SnapshotMessage);
+    case MESSAGE_MAPPING:
+        return sizeof(MappingMessage);
+    case MESSAGE_END:
+        return sizeof(EndMessage);
+    default:
+        return 0;
+    }
+}
+
 /* The supervisor takes a system call to be the engine's own, and not the program's, if it is made
  * this near after the engine's entry point. A program that attacks the engine can do that too. */
 #define OWN_CALLS_SPAN 128
