@@ -123,8 +123,9 @@ def test_missing_parts_are_named(weir, partial_weir, programs, scratch):
     assert "no 32-bit engine" in only(result.report["incomplete"])
 
 
-def test_long_run_shows_progress_on_a_terminal(weir):
-    screen, terminal = pty.openpty()
+@pytest.mark.parametrize("connect", [pty.openpty, os.pipe], ids=["terminal", "log"])
+def test_long_run_shows_progress(weir, connect):
+    screen, terminal = connect()
     process = weir.start(weir.path, "taint", "--file", "in", "cat", "in", "-", stderr=terminal)
     os.close(terminal)
     shown = b""

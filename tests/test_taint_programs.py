@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from harness import require_x86_engine
+from harness import SANITIZED, require_x86_engine
 from taint import flows, line_of, origins, taint_to_file, written
 
 
@@ -26,6 +26,9 @@ def output_origins(weir, report):
 
 @pytest.fixture
 def carry(weir, programs, workspace, bits):
+    if SANITIZED:
+        pytest.skip("only the engine is tested, and it cannot be sanitized")
+
     def run(scenario, size=64):
         (workspace / "in").write_bytes(Random(1).randbytes(size))
         program = programs("carry", f"-m{bits}", "-msse2")

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from harness import PATIENCE, python_command, read_line, require
+from harness import PATIENCE, SANITIZED, python_command, read_line, require
 from taint import copy_of, flows, span, start_taint, taint_to_file, written
 
 FOLLOW = "--file", "in"
@@ -38,6 +38,8 @@ def source(workspace):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_output_is_unchanged(weir, workspace, source, name):
+    if SANITIZED and name not in ("gzip", "jq"):
+        pytest.skip("two programs are enough for the host")
     command = COMMANDS[name]
     require(command[0])
     with open(workspace / "bare", "wb") as bare:

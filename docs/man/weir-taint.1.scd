@@ -23,8 +23,9 @@ without debug information is named by module and offset. The report also has the
 accesses, processes and connections of *weir-watch*(1), without Valgrind's own.
 
 Without *-o*, a summary goes to stderr when the run ends. A command that crashes,
-is killed or runs out of time still leaves its flows so far. If stderr is a
-terminal, a long run shows a line of progress from time to time.
+is killed or runs out of time still leaves its flows so far. A long run shows
+lines of progress on stderr, at growing intervals. The first comes after 2 seconds
+on a terminal; elsewhere after 5, or after 60 with *-o*.
 
 # OPTIONS
 
@@ -134,6 +135,7 @@ calls on its own memory, signals and descriptors from rules on calls.
 
 Valgrind runs one thread at a time, at most 2048 in a process (500 in a 32-bit
 one), and has no AVX-512. A system call that it does not know fails with ENOSYS.
+It keeps 12 descriptors, which lowers the hard limit on open files.
 
 A program that the user may not read, one that a debugger starts, and a 32-bit
 one where weir was built without Valgrind's x86 libraries run without the engine.

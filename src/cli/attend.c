@@ -207,7 +207,7 @@ static bool run_to_end(Attendance *self, WeirSpec *spec, const Asking *asking, W
     if (asker)
         asker_begin(asker, self->run);
     if (spec->analysis && self->outputs && !outputs_are_quiet(self->outputs))
-        progress_begin(&self->progress);
+        progress_begin(&self->progress, !outputs_are_files(self->outputs));
     attend_to_end(self, signals);
     return weir_run_wait(self->run, error);
 }

@@ -8,12 +8,15 @@
 #include "cli/cli.h"
 
 static const gint64 FIRST_PAUSE = 2 * G_TIME_SPAN_SECOND;
+static const gint64 FIRST_PAUSE_IN_A_LOG = 5 * G_TIME_SPAN_SECOND;
 static const gint64 LONGEST_PAUSE = G_TIME_SPAN_MINUTE;
 
-void progress_begin(Progress *progress)
+void progress_begin(Progress *progress, bool has_summary)
 {
+    gint64 pause = has_summary ? FIRST_PAUSE_IN_A_LOG : LONGEST_PAUSE;
+
     progress->started = g_get_monotonic_time();
-    progress->due = isatty(STDERR_FILENO) ? progress->started + FIRST_PAUSE : 0;
+    progress->due = progress->started + (isatty(STDERR_FILENO) ? FIRST_PAUSE : pause);
 }
 
 /* Not in the background, nor over an editor, a pager or a prompt for a password. */
@@ -53,7 +56,7 @@ int progress_advance(Progress *progress, WeirRun *run)
         WeirProgress so_far = weir_run_progress(run);
         g_autofree char *tainted = spell_size(so_far.bytes_tainted);
         g_autofree char *written = spell_size(so_far.bytes_written);
-        if (terminal_is_free() && !is_asking(weir_run_report(run)))
+        if ((!isatty(STDERR_FILENO) || terminal_is_free()) && !is_asking(weir_run_report(run)))
             cli_say("still running after %d s: %s of input tainted, %s of tainted output",
                     (int)(elapsed / G_TIME_SPAN_SECOND), tainted, written);
         progress->due = now + MIN(elapsed, LONGEST_PAUSE);

@@ -1,4 +1,4 @@
-/* Telling someone at a terminal that a long run is getting on. */
+/* Saying that a long run is getting on. */
 #pragma once
 
 #include <glib.h>
@@ -10,8 +10,8 @@ typedef struct {
     gint64 due; /* 0 if nothing is to be shown */
 } Progress;
 
-/* Shows nothing unless stderr is a terminal. */
-void progress_begin(Progress *progress);
+/* A log waits longer for its first line than a terminal, above all if no summary will follow. */
+void progress_begin(Progress *progress, bool has_summary);
 
 /* Prints a line if one is due. Returns the milliseconds until the next, or -1. */
 int progress_advance(Progress *progress, WeirRun *run);
