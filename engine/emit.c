@@ -380,6 +380,10 @@ IRExpr *resize(IRType type, IRExpr *a)
     if (constant_of(a, &value))
         return integer(type, value);
 
+    /* VEX would fold two widenings into one that its x86 back end lacks. */
+    if (type == Ity_I64 && WORD_TYPE == Ity_I32)
+        return assign(IRExpr_Binop(Iop_32HLto64, zeros(Ity_I32), resize(Ity_I32, a)));
+
     IROp op = OPS[from - Ity_I1][type - Ity_I1];
     if (op)
         return unop(op, a);
