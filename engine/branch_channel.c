@@ -14,7 +14,7 @@
 
 extern Int VG_(cl_exec_fd);
 
-Exchange *exchange;
+Switchboard *exchange;
 
 static Channel *channel;
 static UChar *ring;

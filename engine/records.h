@@ -214,7 +214,7 @@ typedef struct {
     char operation[]; /* empty for the cap on memory */
 } ConcreteRecord;
 
-/* With --weir-branches=yes, the host claims the journal's first segment as an Exchange. Each
+/* With --weir-branches=yes, the host claims the journal's first segment as a Switchboard. Each
  * process image takes a channel there, and sends messages round its ring while the host drains it.
  * A process holds a POSIX lock on the byte of the journal that has its channel's number, which the
  * kernel releases however the image ends. */
@@ -238,7 +238,7 @@ typedef struct {
     uint64_t stdin_inode;
     uint64_t stdin_read; /* by all processes */
     Channel channels[CHANNEL_LIMIT];
-} Exchange;
+} Switchboard;
 
 typedef enum {
     MESSAGE_BEGIN,   /* BeginMessage; the program's path */
