@@ -52,10 +52,13 @@ configure_file(output: 'config.h', configuration: config)
 
 includes = include_directories('.', 'include', 'src')
 
+embed = find_program('scripts/embed.sh')
+
 subdir('src/report')
 subdir('src/policy')
 subdir('src/sandbox')
 subdir('src/instrument')
+subdir('src/cve')
 subdir('src/cli')
 
 # The programs and the unit tests link this, so they see more than the public header.

@@ -13,6 +13,7 @@ static const struct {
     {"run", command_run, "Confine a command, and say why something was refused"},
     {"taint", command_taint, "Show which input bytes reach which code and which output"},
     {"policy", command_policy, "Learn, check, explain or sign a policy"},
+    {"cve", command_cve, "Measure which analysers find real vulnerabilities"},
     {"report", command_report, "Show a saved report, or convert it to another form"},
 };
 

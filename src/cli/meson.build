@@ -10,6 +10,14 @@ cli_sources = files(
   'asker.c',
   'attend.c',
   'cli.c',
+  'cve.c',
+  'cve_download.c',
+  'cve_entries.c',
+  'cve_options.c',
+  'cve_report.c',
+  'cve_run.c',
+  'cve_setup.c',
+  'cve_tally.c',
   'dialogue_pinentry.c',
   'dialogue_terminal.c',
   'explain.c',
@@ -32,3 +40,4 @@ cli_sources = files(
   'watch.c',
   'wording.c',
 )
+cli_sources += cve_sources

@@ -20,6 +20,7 @@ report_sources = files(
   'load_findings.c',
   'load_flows.c',
   'make_name.c',
+  'page.c',
   'places.c',
   'printable.c',
   'programs.c',
@@ -35,4 +36,11 @@ report_sources = files(
   'text_findings.c',
   'text_flows.c',
   'words.c',
+)
+
+report_sources += custom_target(
+  input: ['page.css', 'page.js'],
+  output: 'page_files.c',
+  command: [embed, 'page_files', meson.current_source_dir(), '@INPUT@'],
+  capture: true,
 )
