@@ -35,13 +35,55 @@ _weir_complete_command() {
     return 1
 }
 
+_weir_cve() {
+    local drivers='clang clang-tidy codeql cppcheck eslint flawfinder gcc ideal-analysis nodejsscan
+        sarif weir-hunt'
+    local options config='--config-file --non-fatal-validation-errors'
+    local results="$config --bcves --sources --results --tool --import --anonymize --no_sources
+        --allow-incomplete"
+
+    if ((cword == 2)); then
+        _weir_offer init install run report export list filter tools download-commits validate \
+            driver --help
+        return
+    fi
+    case ${words[2]} in
+    init | tools) options=$config ;;
+    install) options="$config --dir" ;;
+    run)
+        options="$config --bcves --sources --results --tool --jobs --retry-failed --timeout --memory
+            --shard --slurm --slurm-option --slurm-tasks"
+        ;;
+    report) options="$results --reports --kind --output --scoring --baseline --port" ;;
+    export) options="$results --export --no-export-file" ;;
+    list) options="$config --bcves --sources --no_sources --allow-incomplete --full" ;;
+    filter) options="$config --bcves --invert-match" ;;
+    download-commits) options="$config --bcves --sources --jobs --anonymous" ;;
+    validate) options=--schema ;;
+    driver) options=--jobs ;;
+    esac
+
+    case $prev in
+    --tool | install | driver) [[ $cur == -* ]] || { _weir_offer "$drivers" && return; } ;;
+    --kind) _weir_offer summary json csv markdown html server txt && return ;;
+    --scoring) _weir_offer strict upstream && return ;;
+    --schema) _weir_offer BCVE Log Export Config && return ;;
+    -j | --jobs | --timeout | --memory | --shard | --slurm-option | --slurm-tasks | --port) return ;;
+    esac
+    if [[ $cur == -* ]]; then
+        _weir_offer "$options" --help
+    else
+        _filedir
+    fi
+}
+
 _weir() {
     # shellcheck disable=SC2034 # _init_completion sets them all
     local cur prev words cword split
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint policy report --help --version
+        _weir_offer watch run taint policy cve report --help --version
         return
     fi
 
@@ -70,6 +112,10 @@ _weir() {
     policy:explain) options=$rules operands= ;;
     policy:sign | policy:verify | policy:hash-password) options='--key-fd --pinentry' ;;
     policy:*) ;;
+    cve:*)
+        _weir_cve
+        return
+        ;;
     report:*) options='--output --target' ;;
     *) return ;;
     esac

@@ -9,8 +9,6 @@ int main(int argc, char **argv)
         return 1;
 
     char *label = malloc(8);
-    if (!label)
-        return 1;
     memcpy(label, data + 5, 8);
     if (data[4] < 8) {
         label[data[4]] = '\0';

@@ -1,19 +1,15 @@
-/* Checks a ticket. A cancelled one is freed before its seat is reported. */
+/* Checks a ticket. A cancelled one's seat is cleared after it has been freed. */
 #include "../parsers/input.h"
 
-typedef struct {
-    unsigned seat;
-} Ticket;
-
-static unsigned cancel(Ticket *ticket)
+static void cancel(unsigned *seat)
 {
+    printf("seat %u is free again\n", *seat);
 #ifdef FIXED
-    unsigned seat = ticket->seat;
-    free(ticket);
-    return seat;
+    *seat = 0;
+    free(seat);
 #else
-    free(ticket);
-    return ticket->seat; /* FAULT */
+    free(seat);
+    *seat = 0; /* FAULT */
 #endif
 }
 
@@ -21,16 +17,16 @@ int main(int argc, char **argv)
 {
     size_t size;
     const uint8_t *data = load_input(argc, argv, &size);
-    Ticket *ticket = malloc(sizeof *ticket);
+    unsigned *seat = malloc(sizeof *seat);
 
-    if (!ticket || size < 6 || memcmp(data, "TKT", 3) != 0)
+    if (!seat || size < 6 || memcmp(data, "TKT", 3) != 0)
         exit(1);
-    ticket->seat = big16(data + 4);
+    *seat = big16(data + 4);
     if (data[3] == 'C') {
-        printf("seat %u is free again\n", cancel(ticket));
+        cancel(seat);
     } else {
-        printf("seat %u\n", ticket->seat);
-        free(ticket);
+        printf("seat %u\n", *seat);
+        free(seat);
     }
     return 0;
 }
