@@ -14,6 +14,8 @@ weir - run a program, see what it touches, and stop what it should not
 
 *weir policy* learn|check|explain|sign|verify|hash-password ...
 
+*weir cve* init|install|run|report|export|list|filter|tools|... ...
+
 *weir report* _RUN.json_ [_OPTION_...]
 
 # DESCRIPTION
@@ -37,6 +39,9 @@ them to a policy, ask the user about the rest, and follow where their input goes
 
 *policy*
 	Learn, check, explain or sign a policy. See *weir-policy*(1).
+
+*cve*
+	Measure which analysers find real vulnerabilities. See *weir-cve*(1).
 
 *report*
 	Show a saved report, or convert it to another form. See *weir-report*(1).
@@ -89,4 +94,4 @@ _PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
 # SEE ALSO
 
 *weir-watch*(1), *weir-run*(1), *weir-taint*(1), *weir-policy*(1), *weir-report*(1),
-*libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)
+*weir-cve*(1), *libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)

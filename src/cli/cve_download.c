@@ -89,6 +89,7 @@ int cve_download(char **argv)
     tally_erase(&tally);
     cli_say("%u of %u entries are in %s", tally.finished - tally.failed, tally.total,
             shown(options.settings->places[PLACE_SOURCES]));
+    checkout_tidy(options.settings);
     stop_obey();
     return tally.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

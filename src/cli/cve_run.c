@@ -6,6 +6,7 @@
 #include "cli/cve_options.h"
 #include "cli/cve_tally.h"
 #include "cli/places.h"
+#include "cve/checkout.h"
 #include "cve/slurm.h"
 #include "policy/quantity.h"
 #include "report/error.h"
@@ -65,6 +66,10 @@ static void notice_unit(void *item, void *data)
             tally->failed++;
             tally_erase(tally);
             tell_failure(tally, unit);
+        } else if (unit->warnings) {
+            tally_erase(tally);
+            cli_say("%s on %s: warning:", shown(unit->tool->id), unit->entry->id);
+            fputs(unit->warnings, stderr);
         }
     }
     tally_draw(tally);
@@ -179,6 +184,7 @@ static int run_campaign(Campaign campaign, Catalog *catalog)
             ? conduct(&campaign, catalog)
             : cli_fail(error);
     store_free(store);
+    checkout_tidy(settings);
     stop_obey();
     return status;
 }

@@ -45,7 +45,7 @@ function ranking() {
       rateCell(total, total.detection, ["recognised", "detected"]),
       figure(total.alerts_per_kloc, (value) => value.toFixed(1)),
       figure(total.wall_ms, duration),
-      figure(total.max_rss_kb, (value) => `${Math.round(value / 1024)} MiB`),
+      figure(total.max_rss_kb || undefined, (value) => `${Math.round(value / 1024)} MiB`),
     ]));
 }
 

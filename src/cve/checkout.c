@@ -14,6 +14,7 @@
 #include "report/footprint.h"
 #include "sandbox/temporary.h"
 
+#define CLONES ".clones"
 #define MARKER "weir-checkout"
 #define MARKER_TEXT "format 1\n"
 #define UNFINISHED "unfinished-"
@@ -103,7 +104,7 @@ char *checkout_clones_folder(const Settings *settings, const Entry *entry)
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1);
     g_autofree char *name = g_strdup_printf("%.40s-%.16s", path_last_name(url), hash);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '_');
-    return g_build_filename(settings->places[PLACE_SOURCES], ".clones", name, NULL);
+    return g_build_filename(settings->places[PLACE_SOURCES], CLONES, name, NULL);
 }
 
 typedef struct {
@@ -178,7 +179,7 @@ static bool make_room(const Fetch *fetch, WeirError **error)
     g_autofree char *aside = g_strconcat(directory, ".untrusted-XXXXXX", NULL);
     if (!mkdtemp(aside) || rename(directory, aside) != 0)
         return error_set(error, WEIR_STEP_WRITE, directory, errno, "cannot move this aside");
-    g_string_append_printf(fetch->log, "weir: what was there is no whole checkout; it is now %s\n",
+    g_string_append_printf(fetch->log, "what was there is no whole checkout; it is now %s\n",
                            aside);
     return true;
 }
@@ -237,6 +238,19 @@ static void remove_unfinished(const char *folder)
     }
 }
 
+void checkout_tidy(const Settings *settings)
+{
+    g_autofree char *clones = g_build_filename(settings->places[PLACE_SOURCES], CLONES, NULL);
+    g_autoptr(GPtrArray) folders = document_list_folder(clones, NULL);
+
+    for (guint i = 0; folders && i < folders->len; i++) {
+        g_autofree char *lock = g_build_filename(folders->pdata[i], "lock", NULL);
+        g_autoptr(Claim) claim = claim_take(lock, false, NULL);
+        if (claim)
+            remove_unfinished(folders->pdata[i]);
+    }
+}
+
 bool checkout_fetch(const Settings *settings, const Entry *entry, SideName side, bool over_ssh,
                     GString *log, WeirError **error)
 {
@@ -264,7 +278,7 @@ bool checkout_fetch(const Settings *settings, const Entry *entry, SideName side,
         try_urls(&(Fetch){wanted, folder, scratch, log}, settings, entry, over_ssh, faults);
     remove_unfinished(folder);
     if (!fetched && before == CHECKOUT_PLAIN)
-        g_string_append_printf(log, "weir: cannot fetch, so using the files in %s as they are\n",
+        g_string_append_printf(log, "cannot fetch, so using the files in %s as they are\n",
                                wanted->directory);
     return fetched || before == CHECKOUT_PLAIN ||
            error_set(error, WEIR_STEP_READ, NULL, 0, "cannot fetch %s: %s", side_names[side],

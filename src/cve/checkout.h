@@ -23,6 +23,9 @@ CheckoutState checkout_state(const Side *side);
 bool checkout_fetch(const Settings *settings, const Entry *entry, SideName side, bool over_ssh,
                     GString *log, WeirError **error);
 
+/* Removes what a process that was killed has left. */
+void checkout_tidy(const Settings *settings);
+
 /* Whether prePatch is no parent of postPatch, which has been fetched. */
 bool checkout_is_not_one_patch(const Entry *entry);
 /* Where the objects of the entry's checkouts are. */

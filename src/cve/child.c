@@ -61,6 +61,12 @@ typedef struct {
     int streams[3]; /* the child's */
 } Running;
 
+void child_trim_log(GString *log)
+{
+    if (log->len > 2 * (size_t)LOG_BYTES)
+        g_string_prepend(g_string_erase(log, 0, (gssize)(log->len - LOG_BYTES)), "[...]");
+}
+
 /* False once nothing more is there for now. */
 static bool take_output(Running *running, int stream)
 {
@@ -80,8 +86,8 @@ static bool take_output(Running *running, int stream)
         running->ending->overflowed = true;
     else if (text)
         g_string_append_len(text, chunk, length);
-    if (!whole && text && text->len > 2 * (size_t)LOG_BYTES)
-        g_string_prepend(g_string_erase(text, 0, (gssize)(text->len - LOG_BYTES)), "[...]");
+    if (!whole && text)
+        child_trim_log(text);
     return true;
 }
 
@@ -116,6 +122,7 @@ static bool run_confined(Running *running, WeirError **error)
     weir_spec_set_streams(spec, running->streams[0], running->streams[1], running->streams[2]);
     weir_spec_set_timeout(spec, child->seconds);
     weir_spec_set_policy(spec, child->policy, WEIR_MODE_QUIET);
+    spec->measures = true;
     spec->mask_is_kept = true;
     spec->blocked_signals = 0;
 

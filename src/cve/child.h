@@ -46,6 +46,7 @@ bool ending_is_success(const Ending *ending);
 /* Runs a trusted program. On failure the error holds the last thing that it said. */
 bool child_check(Child child, WeirError **error);
 
+void child_trim_log(GString *log);
 /* The last lines of text, each printable and indented. */
 char *child_last_lines(const char *text, unsigned count);
 

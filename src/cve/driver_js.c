@@ -30,8 +30,9 @@ static bool prepare_eslint(Tool *tool, WeirError **error)
         return error_set(error, WEIR_STEP_DESCRIBE, NULL, 0,
                          "it has no options.eslintDir; run 'weir cve install eslint'");
     if (access(path, F_OK) != 0)
-        return error_set(error, WEIR_STEP_READ, get_text(tool->options, "eslintDir"), 0,
-                         "eslint is not installed here; run 'weir cve install eslint'");
+        return error_set(
+            error, WEIR_STEP_READ, get_text(tool->options, "eslintDir"), 0,
+            "eslint is not installed here; 'weir cve install eslint --dir DIR' puts it in DIR");
 
     tool->memo = document_read_found(path, NULL);
     const char *version = get_text(tool->memo, "version");
@@ -166,6 +167,7 @@ const Driver driver_nodejsscan = {
     .families = SCRIPT_FAMILIES,
     .install = "python3 -m pip install --target DIR njsscan\n"
                "weir cve install nodejsscan --dir DIR",
+    .needs_semaphores = true,
     .prepare = prepare_njsscan,
     .analyse = analyse_with_njsscan,
 };

@@ -83,9 +83,12 @@ static void analyse_by_template(Job *job)
     job_add_words(template, get(job->tool->options, "command"));
     for (guint i = 1; i < template->len; i++) {
         to_file |= strstr(template->pdata[i], "{output}") != NULL;
-        g_ptr_array_add(command, fill_in(template->pdata[i], values));
+        /* The tool starts in the checkout, but the config means a file that is here. */
+        bool is_here = g_file_test(template->pdata[i], G_FILE_TEST_IS_REGULAR);
+        g_ptr_array_add(command, is_here ? g_canonicalize_filename(template->pdata[i], here)
+                                         : fill_in(template->pdata[i], values));
     }
-    if (strchr(here + 1, '/') && !rights_holds_home(here, environ))
+    if (!rights_holds_home(here, environ))
         g_ptr_array_add(job->readable, g_strdup(here));
 
     /* Many tools tell of findings by their exit code, so the log decides. */

@@ -22,7 +22,12 @@ enum { MOST_COMMANDS = 20, LONGEST_VERSION = 80 };
 
 void job_init(Job *job, const Site *site, Tool *tool, const Entry *entry)
 {
-    *job = (Job){site, tool, entry, family_wanted(entry), .output = g_string_new(NULL)};
+    *job = (Job){site,
+                 tool,
+                 entry,
+                 family_wanted(entry),
+                 .output = g_string_new(NULL),
+                 .warnings = g_string_new(NULL)};
     if (g_strcmp0(as_text(job_option(job, "rules")), "all") == 0)
         job->wanted = FAMILIES_ALL;
 }
@@ -30,6 +35,7 @@ void job_init(Job *job, const Site *site, Tool *tool, const Entry *entry)
 void job_clear(Job *job)
 {
     g_string_free(job->output, true);
+    g_string_free(job->warnings, true);
 }
 
 const char *job_decline(const Job *job)
@@ -126,6 +132,17 @@ void job_note(Job *job, const char *format, ...)
     va_start(arguments, format);
     note(job, format, arguments);
     va_end(arguments);
+}
+
+void job_warn(Job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    job_note(job, "%s", line);
+    g_string_append_printf(job->warnings, "%s\n", line);
 }
 
 bool job_fail(Job *job, RunStatus status, const char *format, ...)
@@ -274,6 +291,7 @@ bool job_step(Job *job, Step step)
     job->facts.max_rss_kb = MAX(job->facts.max_rss_kb, (double)ending.max_rss_kb);
     if (step.errors)
         g_string_append(job->output, step.errors->str);
+    child_trim_log(job->output);
     job->stopped |= ending.stopped;
     if (job->stopped)
         return job_fail(job, RUN_FRAMEWORK_ERROR, "stopped");

@@ -20,6 +20,7 @@ struct Job {
     const Entry *entry;
     unsigned wanted; /* the families of rules to use */
     GString *output;
+    GString *warnings; /* lines that are shown even if the job succeeds */
     Facts facts;
     bool stopped; /* weir was told to stop, so nothing may be recorded */
 
@@ -75,6 +76,7 @@ json_object *job_parse_json(Job *job, const GString *text);
 bool job_ask_version(Job *job);
 
 void job_note(Job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void job_warn(Job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Whether a rule of these families, or of this CWE, bears on the entry. */
 bool job_wants(const Job *job, unsigned families, unsigned cwe);

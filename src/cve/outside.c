@@ -34,9 +34,9 @@ static void take_log(Job *job, const char *path, GPtrArray *runs[SIDES], GHashTa
     const char *name = path_last_name(path);
 
     if (!log)
-        job_note(job, "%s", error->message);
+        job_warn(job, "%s", error->message);
     else if (fault)
-        job_note(job, "%s: not a valid log: %s", name, fault);
+        job_warn(job, "%s: not a valid log: %s", name, fault);
     if (!log || (fault && !job->site->settings->lenient))
         return;
 
@@ -46,7 +46,7 @@ static void take_log(Job *job, const char *path, GPtrArray *runs[SIDES], GHashTa
         document_append(text, run, COMPACT);
         if (side == SIDES || g_strcmp0(get_text(run, "CVE"), job->entry->id) != 0 ||
             g_strcmp0(get_text(run, "toolID"), job->tool->id) != 0) {
-            job_note(job, "%s: runs[%zu] is of another tool, CVE or commit", name, run_index);
+            job_warn(job, "%s: runs[%zu] is of another tool, CVE or commit", name, run_index);
         } else if (g_hash_table_add(
                        seen, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1))) {
             g_ptr_array_add(runs[side], tool_run_from_json(run));
@@ -64,7 +64,7 @@ static void take_logs(Job *job, const char *results, GPtrArray *runs[SIDES])
         if (canonical_is_within(real, job->scratch))
             take_log(job, paths->pdata[i], runs, seen);
         else
-            job_note(job, "%s: a link to elsewhere", path_last_name(paths->pdata[i]));
+            job_warn(job, "%s: a link to elsewhere", path_last_name(paths->pdata[i]));
     }
 }
 

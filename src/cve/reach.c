@@ -13,10 +13,11 @@
 static bool is_shared(const char *folder)
 {
     static const char *const in_home[] = {".local", ".config", ".cache", NULL};
+    static const char *const of_many[] = {"/home", "/media", "/mnt", "/run", "/srv", "/var", NULL};
     struct stat status;
 
     return (stat(folder, &status) == 0 && status.st_mode & S_ISVTX) ||
-           g_strv_contains(in_home, path_last_name(folder)) || !strchr(folder + 1, '/') ||
+           g_strv_contains(in_home, path_last_name(folder)) || g_strv_contains(of_many, folder) ||
            rights_holds_home(folder, environ);
 }
 

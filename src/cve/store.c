@@ -12,6 +12,7 @@
 #include "sandbox/temporary.h"
 
 #define SCRATCH "scratch-"
+#define JOB_LOCK ".lock"
 
 enum { FACTS_FORMAT = 1 };
 
@@ -54,9 +55,11 @@ static void sweep(const Store *store)
 
     for (guint i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
-        Claim *claim =
-            g_str_has_prefix(path_last_name(path), SCRATCH) ? claim_in(path, false, NULL) : NULL;
-        if (claim) {
+        Claim *claim = NULL;
+        if (g_str_has_suffix(path, JOB_LOCK) && (claim = claim_take(path, false, NULL))) {
+            claim_release(claim);
+        } else if (g_str_has_prefix(path_last_name(path), SCRATCH) &&
+                   (claim = claim_in(path, false, NULL))) {
             claim_release(claim);
             temporary_remove_and_free(g_strdup(path));
         }
@@ -117,7 +120,7 @@ static char *job_path(const Store *store, const char *tool, const Entry *entry, 
 
 Claim *store_claim_job(const Store *store, const char *tool, const Entry *entry, WeirError **error)
 {
-    g_autofree char *path = job_path(store, tool, entry, ".lock");
+    g_autofree char *path = name_file(store->own, tool, entry, JOB_LOCK);
 
     return claim_take(path, true, error);
 }

@@ -203,6 +203,8 @@ WeirPolicy *tool_policy(const Tool *tool, WeirError **error)
     /* Half of the machine's, so that a runaway ends before the kernel has to choose. */
     uint64_t usual = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
     weir_policy_limit_memory(policy, tool->memory ? tool->memory : usual);
+    if (tool->driver && tool->driver->needs_semaphores)
+        weir_policy_allow_writing(policy, "/dev/shm");
     FOR_EACH (const char, path, tool->readable)
         weir_policy_allow_reading(policy, path);
     for (size_t i = 0; (text = nth_text(get(own, "read"), i)); i++)

@@ -17,6 +17,7 @@ typedef struct {
     const char *program; /* looked up in PATH, unless the option "program" names another */
     const char *install; /* the steps, for people */
     bool without_sources;
+    bool needs_semaphores; /* which are files in /dev/shm */
     /* These two may be NULL. decline gives a reason for UNSUPPORTED, or NULL. */
     bool (*prepare)(Tool *tool, WeirError **error);
     const char *(*decline)(const Job *job);

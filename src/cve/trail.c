@@ -88,7 +88,7 @@ static Span read_span(const char *header, char sign)
     return span;
 }
 
-/* A line that was cut in one place and added in another has only moved. */
+/* A line that was cut, with nothing in its place, and added elsewhere has only moved. */
 static void add_moved(Trail *trail, char **diff, const char *text)
 {
     guint next = 0;
@@ -122,11 +122,11 @@ static void follow(Trail *trail, char **diff, guint line)
 
         for (guint each = new.start; each < new.start + new.count; each++)
             g_array_append_val(trail->lines, each);
-        if (g_strv_length(header) > 1 + line - old.start && *header[1 + line - old.start]) {
+        if (!new.count &&
+            g_strv_length(header) > 1 + line - old.start &&*header[1 + line - old.start]) {
             g_autofree char *text = g_strstrip(g_strdup(header[1 + line - old.start] + 1));
             add_moved(trail, diff, text);
         }
-        g_array_sort(trail->lines, compare_lines);
         return;
     }
     g_array_append_val(trail->lines, unchanged);

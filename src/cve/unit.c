@@ -50,6 +50,7 @@ void unit_free(Unit *unit)
 {
     weir_error_free(unit->error);
     g_free(unit->last_lines);
+    g_free(unit->warnings);
     g_free(unit);
 }
 
@@ -106,7 +107,7 @@ static bool obtain_sources(Job *job, SideName side)
     if (!job->tool->needs_sources ||
         (job->site->trusts_folders && checkout_state(&job->entry->sides[side])))
         return true;
-    if (checkout_fetch(job->site->settings, job->entry, side, false, job->output, &error))
+    if (checkout_fetch(job->site->settings, job->entry, side, false, job->warnings, &error))
         return true;
     job_note(job, "%s", error->message);
     job->stopped |= stop_within(STRAGGLER_MS);
@@ -206,14 +207,15 @@ void unit_run(void *unit, void *site)
 
     g_auto(Job) job;
     job_init(&job, site, self->tool, self->entry);
-    if (!self->tool->driver) {
-        run_outside(self, &job);
-        return;
-    }
-    if (!self->wanted[PRE]) {
+    if (self->tool->driver && !self->wanted[PRE]) {
         g_autofree char *earlier = read_output(self, store);
         g_string_append(job.output, earlier);
         job.facts = store_get_facts(store, self->tool->id, self->entry);
     }
-    run_built_in(self, &job);
+    if (self->tool->driver)
+        run_built_in(self, &job);
+    else
+        run_outside(self, &job);
+    if (job.warnings->len)
+        self->warnings = child_last_lines(job.warnings->str, LAST_LINES);
 }

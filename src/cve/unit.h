@@ -10,6 +10,7 @@ typedef struct {
     unsigned statuses[SIDES]; /* a bit for each RunStatus among its runs */
     bool misbehaved;          /* an outside driver failed, whatever it logged */
     char *last_lines;         /* of the output, at the first failure */
+    char *warnings;           /* or NULL */
     WeirError *error;         /* why nothing could be recorded */
 } Unit;
 

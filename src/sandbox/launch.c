@@ -149,7 +149,8 @@ bool launch(const WeirSpec *spec, const Confinement *confinement, Launched *laun
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot start a process");
 
     *launched = (Launched){.pid = pid, .listener = -1, .channel = pair[0]};
-    if (take_control(launched, hear(pair[0], page, pidfd), confinement->quiet, error))
+    if (take_control(launched, hear(pair[0], page, pidfd), confinement->quiet && !spec->measures,
+                     error))
         return true;
     kill(pid, SIGKILL);
     waitpid(pid, NULL, __WALL);

@@ -26,6 +26,7 @@ struct WeirSpec {
     gboolean job_control;
     gboolean asking;
     gboolean traps_execs; /* even in a quiet run, to tell of privilege that is not passed on */
+    gboolean measures;    /* each process's memory and transfers, even in a quiet run */
     WeirPolicy *policy;   /* NULL to watch */
     WeirMode mode;
 
