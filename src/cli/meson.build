@@ -22,6 +22,7 @@ cli_sources = files(
   'dialogue_terminal.c',
   'explain.c',
   'file_operand.c',
+  'hunt.c',
   'job_options.c',
   'learn.c',
   'outputs.c',

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "engine/exchange.h"
+#include "engine/records.h"
 
 /* One run. */
 typedef struct {

@@ -1,9 +1,37 @@
-/* When the program compares a part of its input with a word, the word is tried in that place. */
+/* When the program compares a part of its input with a word or a number, that is tried in its
+ * place. It takes one run to learn, and no solver. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "flow/worker.h"
 
-enum { MOST_WORDS = 2048, MOST_PLACES = 4, MOST_RUNS = 300 };
+enum { MOST_WORDS = 2048, MOST_PLACES = 6, MOST_RUNS = 300, LAST_COMPARES = 8 };
+
+typedef struct {
+    Worker *worker;
+    GBytes *input;
+    const uint8_t *bytes;
+    size_t size;
+    unsigned runs;
+} Subject;
+
+typedef enum { LITTLE_ENDIAN_BYTES, BIG_ENDIAN_BYTES, DECIMAL_TEXT, SPELLING_COUNT } Spelling;
+
+static Subject subject_of(Worker *worker, GBytes *input)
+{
+    return (Subject){worker, input, g_bytes_get_data(input, NULL), g_bytes_get_size(input), 0};
+}
+
+static bool may_go_on(const Subject *subject)
+{
+    return subject->runs < MOST_RUNS && !hunt_is_stopping(subject->worker->hunt);
+}
+
+static const uint8_t *find(const Subject *subject, size_t from, const ComparedSide *side)
+{
+    return side->size ? memmem(subject->bytes + from, subject->size - from, side->bytes, side->size)
+                      : NULL;
+}
 
 static void learn_word(Worker *worker, const ComparedSide *side)
 {
@@ -18,77 +46,161 @@ static void learn_word(Worker *worker, const ComparedSide *side)
     g_ptr_array_add(words, g_steal_pointer(&word));
 }
 
-/* The same two operands in many inputs mostly lead to the same place. */
-static bool is_worth_trying(Hunt *hunt, const Compared *pair)
+/* The same operands in many inputs mostly lead to the same place. */
+static bool is_worth_trying(Hunt *hunt, uint64_t operands)
 {
-    g_autoptr(GBytes) left = g_bytes_new_static(pair->sides[0].bytes, pair->sides[0].size);
-    g_autoptr(GBytes) right = g_bytes_new_static(pair->sides[1].bytes, pair->sides[1].size);
-
     HOLD(hunt);
-    return is_due(tally_raise(hunt->compared, g_bytes_hash(left) * 31ULL + g_bytes_hash(right)));
+    return is_due(tally_raise(hunt->compared, operands));
 }
 
-/* In place of the old text, over it, and before it. Gives the number of runs. */
-static unsigned try_at(Worker *worker, GBytes *input, size_t offset, size_t old_size,
-                       const ComparedSide *word)
+static void try_with(Subject *subject, size_t offset, size_t removed, const ComparedSide *side)
 {
-    size_t over = MIN(word->size, g_bytes_get_size(input) - offset);
-    const size_t removed[] = {old_size, 0, over};
-    unsigned runs = over == old_size ? 2 : 3;
+    Worker *worker = subject->worker;
+    g_autoptr(GByteArray) input = g_byte_array_new();
 
-    for (unsigned i = 0; i < runs; i++) {
-        input_assign(worker->input, input);
-        input_splice(worker->input, offset, removed[i], word->bytes, word->size);
-        if (worker->input->len <= worker->hunt->size_limit)
-            trial_judge(worker, worker->input->data, worker->input->len, MAKER_COMPARE);
-    }
-    return runs;
+    input_assign(input, subject->input);
+    input_splice(input, offset, removed, side->bytes, side->size);
+    if (input->len <= worker->hunt->size_limit)
+        trial_judge(worker, input->data, input->len, MAKER_COMPARE);
+    subject->runs++;
 }
 
-static unsigned try_instead(Worker *worker, GBytes *input, const ComparedSide *old,
-                            const ComparedSide *word)
+/* In place of the old text, before it, and over it. */
+static void try_word(Subject *subject, ComparedSide old, const ComparedSide *word)
 {
-    size_t size;
-    const uint8_t *bytes = g_bytes_get_data(input, &size);
-    size_t length = old->size;
-    unsigned runs = 0;
-
     /* A buffer may be longer than the input that was read into it. */
-    while (length > 1 && !old->bytes[length - 1] && !memmem(bytes, size, old->bytes, length))
-        length--;
+    while (old.size > 1 && !old.bytes[old.size - 1] && !find(subject, 0, &old))
+        old.size--;
 
-    const uint8_t *found = length ? memmem(bytes, size, old->bytes, length) : NULL;
+    const uint8_t *found = find(subject, 0, &old);
     for (int place = 0; found && place < MOST_PLACES; place++) {
-        size_t offset = found - bytes;
-        runs += try_at(worker, input, offset, length, word);
-        found = memmem(found + length, size - offset - length, old->bytes, length);
+        size_t offset = found - subject->bytes;
+        size_t covered = MIN(word->size, subject->size - offset);
+        try_with(subject, offset, old.size, word);
+        try_with(subject, offset, 0, word);
+        if (covered != old.size)
+            try_with(subject, offset, covered, word);
+        found = find(subject, offset + old.size, &old);
     }
-    return runs;
+}
+
+static guint hash_side(const ComparedSide *side)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static(side->bytes, side->size);
+
+    return g_bytes_hash(bytes);
+}
+
+/* From the last, since those are the ones that this input is the first to reach. */
+static void try_words(Subject subject, const Compared *pairs, size_t count)
+{
+    while (count-- > 0 && may_go_on(&subject)) {
+        const ComparedSide *sides = pairs[count].sides;
+        if (!is_worth_trying(subject.worker->hunt, hash_side(sides) * 31ULL + hash_side(sides + 1)))
+            continue;
+        for (int i = 0; i < 2; i++) {
+            if (sides[i].size && !find(&subject, 0, &sides[i]))
+                learn_word(subject.worker, &sides[i]);
+            if (sides[i].size)
+                try_word(&subject, sides[!i], &sides[i]);
+        }
+    }
+}
+
+static ComparedSide spell(uint64_t number, unsigned width, Spelling spelling)
+{
+    ComparedSide side = {.size = width};
+
+    if (spelling == DECIMAL_TEXT)
+        side.size = g_snprintf((char *)side.bytes, sizeof side.bytes, "%" PRId64, (int64_t)number);
+    for (unsigned i = 0; spelling != DECIMAL_TEXT && i < width; i++, number >>= 8)
+        side.bytes[spelling == BIG_ENDIAN_BYTES ? width - 1 - i : i] = (uint8_t)number;
+    return side;
+}
+
+/* A field is often narrower than the register that it is compared in. */
+static unsigned width_of(const ComparedNumbers *pair)
+{
+    unsigned bytes = (g_bit_storage(pair->sides[0] | pair->sides[1]) + 7) / 8;
+
+    return bytes > 4 ? 8 : bytes > 2 ? 4 : bytes;
+}
+
+/* With neighbours, also the numbers on either side, for a test of order. */
+static void try_number(Subject *subject, const ComparedNumbers *pair, int from, bool neighbours)
+{
+    unsigned width = width_of(pair);
+    uint64_t wanted = pair->sides[!from];
+
+    for (Spelling spelling = width == 1; spelling < SPELLING_COUNT; spelling++) {
+        ComparedSide old = spell(pair->sides[from], width, spelling);
+        const uint8_t *found = find(subject, 0, &old);
+        for (int place = 0; found && place < MOST_PLACES; place++) {
+            size_t offset = found - subject->bytes;
+            for (int step = -neighbours; step <= neighbours; step++) {
+                ComparedSide number = spell(wanted + step, width, spelling);
+                try_with(subject, offset, old.size, &number);
+            }
+            found = find(subject, offset + 1, &old);
+        }
+    }
+}
+
+static void try_numbers(Subject subject, const ComparedNumbers *pairs, size_t count)
+{
+    while (count-- > 0 && may_go_on(&subject)) {
+        const ComparedNumbers *pair = &pairs[count];
+        uint64_t operands = (pair->site * 65599ULL + pair->sides[0]) * 65599 + pair->sides[1];
+        if (!is_worth_trying(subject.worker->hunt, operands))
+            continue;
+        try_number(&subject, pair, 0, true);
+        try_number(&subject, pair, 1, true);
+    }
+}
+
+static const RunOutcome *run_comparing(const Subject *subject)
+{
+    Worker *worker = subject->worker;
+
+    return subject->size ? trial_run(worker, RUN_COMPARES, subject->bytes, subject->size,
+                                     worker->hunt->options->run_seconds)
+                         : NULL;
 }
 
 void operands_try(Worker *worker, GBytes *input)
 {
-    size_t size;
-    const void *bytes = g_bytes_get_data(input, &size);
-    const RunOutcome *outcome =
-        size ? trial_run(worker, RUN_FAST, bytes, size, worker->run_seconds) : NULL;
+    Subject subject = subject_of(worker, input);
+    const RunOutcome *outcome = run_comparing(&subject);
     if (!outcome)
         return;
 
-    size_t count = outcome->compared_count;
-    g_autofree Compared *pairs = g_memdup2(outcome->compared, count * sizeof *pairs);
-    unsigned runs = 0;
-    /* The last comparisons are the ones that this input is the first to reach. */
-    while (count-- > 0 && runs < MOST_RUNS && !hunt_is_stopping(worker->hunt)) {
-        const ComparedSide *sides = pairs[count].sides;
-        if (!is_worth_trying(worker->hunt, &pairs[count]))
+    size_t word_count = outcome->compared_count, number_count = outcome->number_count;
+    g_autofree Compared *words = g_memdup2(outcome->compared, word_count * sizeof *words);
+    g_autofree ComparedNumbers *numbers =
+        g_memdup2(outcome->numbers, number_count * sizeof *numbers);
+    if (outcome->wanted_more) {
+        ComparedSide filler = {COMPARED_BYTES, {0}};
+        try_with(&subject, subject.size, 0, &filler);
+        memset(filler.bytes, 'A', sizeof filler.bytes);
+        try_with(&subject, subject.size, 0, &filler);
+    }
+    try_words(subject, words, word_count);
+    try_numbers(subject, numbers, number_count);
+}
+
+void operands_mend(Worker *worker, GBytes *input)
+{
+    Subject subject = subject_of(worker, input);
+    const RunOutcome *outcome = run_comparing(&subject);
+    size_t count = outcome ? MIN(outcome->number_count, LAST_COMPARES) : 0;
+    ComparedNumbers last[LAST_COMPARES];
+
+    for (size_t i = 0; i < count; i++)
+        last[i] = outcome->numbers[outcome->number_count - 1 - i];
+    for (size_t i = 0; i < count && !subject.runs; i++) {
+        if (i > 0 && width_of(&last[i]) == 1)
             continue;
-        for (int i = 0; i < 2; i++) {
-            if (!sides[i].size)
-                continue;
-            if (!memmem(bytes, size, sides[i].bytes, sides[i].size))
-                learn_word(worker, &sides[i]);
-            runs += try_instead(worker, input, &sides[!i], &sides[i]);
-        }
+        try_number(&subject, &last[i], 0, false);
+        try_number(&subject, &last[i], 1, false);
     }
 }

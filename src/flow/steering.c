@@ -180,10 +180,10 @@ static void ask(const Pass *pass, GBytes *input, Search search)
     const uint8_t *bytes = g_bytes_get_data(input, &size);
     double seconds = MIN(worker->run_seconds * FORMULA_SLOWDOWN, hunt->options->run_seconds);
     const RunOutcome *outcome = size ? trial_run(worker, RUN_FORMULAS, bytes, size, seconds) : NULL;
-    if (!outcome || outcome->end == RUN_LOST)
+    if (!outcome || !outcome->formulas)
         return;
 
-    g_autoptr(Formulas) formulas = journal_formulas(outcome->journal);
+    g_autoptr(Formulas) formulas = runner_take_formulas(worker->runner);
     admit_gaps(hunt, formulas);
     search.deadline = g_get_monotonic_time() + PASS_TIME;
     search.stop = &hunt->stop;

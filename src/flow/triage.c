@@ -66,7 +66,7 @@ static WeirRule rule_of(const Fault *fault)
 }
 
 /* The lock is held for this and the next two. Equal locations are one pointer. */
-static const WeirLocation *locate(Hunt *hunt, const CodePlace *place)
+static const WeirLocation *locate(Hunt *hunt, const StackFrame *place)
 {
     return symbols_frames(hunt->symbols, place ? place->module : NULL, place ? place->offset : 0)
         .location;
@@ -77,7 +77,7 @@ static GArray *name_stack(Hunt *hunt, const CodeStack *stack)
     GArray *frames = g_array_new(false, false, sizeof(WeirLocation));
 
     for (size_t i = 0; i < stack->count; i++) {
-        const CodePlace *place = &stack->frames[i];
+        const StackFrame *place = &stack->frames[i];
         Frames named = symbols_frames(hunt->symbols, place->module, place->offset);
         if (named.inside)
             g_array_append_vals(frames, named.inside, 1);

@@ -14,8 +14,11 @@ static const char *const maker_names[] = {
 
 static void give_up_mode(Worker *worker, RunMode mode, const WeirError *error)
 {
-    hunt_note(worker->hunt, "The program could not be run with %s: %s",
-              mode == RUN_FORMULAS ? "formulas" : "origins", error->message);
+    static const char *const extras[] = {
+        [RUN_COMPARES] = "compared numbers", [RUN_EXPLAIN] = "origins", [RUN_FORMULAS] = "formulas"};
+
+    hunt_note(worker->hunt, "The program could not be run with %s: %s", extras[mode],
+              error->message);
 
     HOLD(worker->hunt);
     worker->hunt->cannot_solve |= mode == RUN_FORMULAS;

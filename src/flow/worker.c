@@ -64,15 +64,30 @@ void worker_mutate(Worker *worker, const Entry *entry, bool (*use)(Worker *, voi
 
 typedef struct {
     gint64 deadline;
+    unsigned mending_interval;
     unsigned runs;
 } Slice;
 
 static bool try_mutant(Worker *worker, void *data)
 {
     Slice *slice = data;
+    Verdict verdict = trial_judge(worker, worker->input->data, worker->input->len, MAKER_MUTATION);
 
-    trial_judge(worker, worker->input->data, worker->input->len, MAKER_MUTATION);
+    if (verdict.end == RUN_EXITED && slice->runs % slice->mending_interval == 0 &&
+        worker->trace.hash != worker->parent->hash) {
+        g_autoptr(GBytes) mutant = g_bytes_new(worker->input->data, worker->input->len);
+        operands_mend(worker, mutant);
+    }
     return ++slice->runs < SLICE_RUNS && g_get_monotonic_time() < slice->deadline;
+}
+
+static void mutate_for_a_while(Worker *worker, const Entry *entry)
+{
+    g_mutex_lock(&worker->hunt->lock);
+    Slice slice = {g_get_monotonic_time() + SLICE_TIME, entry->is_guarded ? 3 : SLICE_RUNS / 4, 0};
+    g_mutex_unlock(&worker->hunt->lock);
+
+    worker_mutate(worker, entry, try_mutant, &slice);
 }
 
 static bool has_same_path(Worker *worker, const RunOutcome *outcome, const void *entry)
@@ -223,7 +238,7 @@ static void work(Worker *worker, Account *accounts)
     else if (task == TASK_SOLVE)
         steering_pass(worker, entry);
     else
-        worker_mutate(worker, entry, try_mutant, &(Slice){start + SLICE_TIME, 0});
+        mutate_for_a_while(worker, entry);
 
     double seconds = seconds_since(start);
     double fading = MEMORY_SECONDS / (MEMORY_SECONDS + seconds);

@@ -143,6 +143,8 @@ GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double 
 
 /* operands.c: tries what the program compared parts of the input with. */
 void operands_try(Worker *worker, GBytes *input);
+/* The same for its last comparison only, which for a mutant is often that of a checksum. */
+void operands_mend(Worker *worker, GBytes *input);
 
 /* steering.c: the entry's next pass with formulas. */
 void steering_pass(Worker *worker, Entry *entry);
