@@ -59,6 +59,7 @@ subdir('src/policy')
 subdir('src/sandbox')
 subdir('src/instrument')
 subdir('src/cve')
+subdir('src/flow')
 subdir('src/cli')
 
 # The programs and the unit tests link this, so they see more than the public header.
@@ -89,7 +90,7 @@ supervision_dep = declare_dependency(
 sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
 
 cli_deps = [core_dep, sodium, assuan, dependency('threads')]
-cli = static_library('weir-cli', cli_sources, dependencies: cli_deps)
+cli = static_library('weir-cli', cli_sources + flow_sources, dependencies: cli_deps)
 foreach name, sources : fronts
   executable(
     name,

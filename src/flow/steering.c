@@ -183,7 +183,7 @@ static void ask(const Pass *pass, GBytes *input, Search search)
     if (!outcome || !outcome->formulas)
         return;
 
-    g_autoptr(Formulas) formulas = runner_take_formulas(worker->runner);
+    Formulas *formulas = outcome->formulas;
     admit_gaps(hunt, formulas);
     search.deadline = g_get_monotonic_time() + PASS_TIME;
     search.stop = &hunt->stop;

@@ -14,8 +14,9 @@ static const char *const maker_names[] = {
 
 static void give_up_mode(Worker *worker, RunMode mode, const WeirError *error)
 {
-    static const char *const extras[] = {
-        [RUN_COMPARES] = "compared numbers", [RUN_EXPLAIN] = "origins", [RUN_FORMULAS] = "formulas"};
+    static const char *const extras[] = {[RUN_COMPARES] = "compared numbers",
+                                         [RUN_EXPLAIN] = "origins",
+                                         [RUN_FORMULAS] = "formulas"};
 
     hunt_note(worker->hunt, "The program could not be run with %s: %s", extras[mode],
               error->message);

@@ -53,7 +53,7 @@ typedef struct {
     size_t number_count;
     /* Of GBytes: variants of the input to run next, since it reaches a format or a shell. */
     GPtrArray *leads;
-    const Formulas *formulas; /* for RUN_FORMULAS */
+    Formulas *formulas; /* for RUN_FORMULAS; it lasts until the next run in that mode */
 } RunOutcome;
 
 /* It copies the options. */
