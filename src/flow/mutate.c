@@ -165,7 +165,7 @@ static uint8_t any_value(const Mutator *mutator, const GByteArray *input)
 
     if (one_in(mutator, 4) && input->len)
         return input->data[below(mutator, input->len)];
-    return one_in(mutator, 4) ? marks[below(mutator, sizeof marks)] : below(mutator, 256);
+    return one_in(mutator, 4) ? (uint8_t)marks[below(mutator, sizeof marks)] : below(mutator, 256);
 }
 
 static void set_byte(const Mutator *mutator, GByteArray *input)
