@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import rules, run, taint, watch  # noqa: F401 (importing a module registers its cases)
+from bench import hunt, rules, run, taint, watch  # noqa: F401 (importing a module registers its cases)
 from bench.measure import CASES, Bench
 
 
@@ -18,8 +18,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--rounds", type=int, help="instead of each case's own number")
     parser.add_argument("--only", action="append", default=[], metavar="NAME",
-                        choices=[*taint.PROGRAMS, *taint.LAYERS],
-                        help="narrows the taint cases; repeatable: %(choices)s")
+                        choices=[*taint.PROGRAMS, *taint.LAYERS, *hunt.PARTS],
+                        help="narrows the cases of taint and hunt; repeatable: %(choices)s")
+    parser.add_argument("--seconds", type=float, help="for each hunt, instead of its own limit")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
@@ -37,7 +38,7 @@ def main() -> int:
     for name in arguments.cases or CASES:
         print(f"{name}: {CASES[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as directory:
-            bench = Bench(weir, Path(directory), arguments.rounds, arguments.only)
+            bench = Bench(weir, Path(directory), arguments.rounds, arguments.only, arguments.seconds)
             for row in CASES[name](bench):
                 print(row, flush=True)
                 missed |= row.missed

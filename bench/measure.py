@@ -38,6 +38,7 @@ class Bench:
     directory: Path  # empty at first; commands run in it
     rounds: int | None  # overrides each case's own number
     only: Sequence[str]  # the parts of a case that were asked for
+    seconds: float | None  # overrides the length of each hunt
 
     def chosen(self, names: Collection[str]) -> list[str]:
         """Those of the names that were asked for, or all if none was."""

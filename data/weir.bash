@@ -20,6 +20,7 @@ _weir_complete_command() {
         -o | --output | --target | --spare | --grace | --timeout | --exclude | \
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
             --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
+            --seeds | --out | --time | --jobs | --solver | \
             --pinentry | --key-fd | --file | --env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
@@ -83,7 +84,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint policy cve report --help --version
+        _weir_offer watch run taint hunt policy cve report --help --version
         return
     fi
 
@@ -105,6 +106,11 @@ _weir() {
         options="$rules --audit --quiet --output --target --grace --exclude
             --file --stdin --network --argv --env --pointers --no-origins --engine-dir"
         ;;
+    hunt:*)
+        _weir_complete_command 2 && return
+        options='--seeds --out --time --first --jobs --timeout --memory --read --solver
+            --no-solving --quiet --output'
+        ;;
     policy:learn)
         _weir_complete_command 3 && return
         options="$rules --output --grace"
@@ -123,6 +129,8 @@ _weir() {
     case $prev in
     -o | --output | --target | --exclude | --read | --write | --deny | --ask | --file) _filedir ;;
     --policy) _filedir json ;;
+    --seeds | --out) _filedir ;;
+    --time | --jobs) ;;
     --spare | --pinentry) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --drop-env | --keep-env | --env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
     --grace | --timeout | --connect | --listen | --memory | --processes) ;;

@@ -181,6 +181,10 @@ report's flows when the run ends.
 	Where input went, once the run has ended. Flows and their origins are
 	returned by value, and are all zero past the end.
 
+*weir_report_search*(), *weir_report_finding*(), *weir_report_finding_count*()
+	In a report of *weir-hunt*(1) that was loaded: its figures, or NULL for any
+	other report; and the faults that it confirmed.
+
 *weir_report_save*(), *weir_report_load*(), *weir_report_free*()
 	Write any form of *weir-report*(1); read a JSON report; release one that was
 	read.

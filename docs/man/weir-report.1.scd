@@ -36,6 +36,9 @@ _.txt_
 	For people: the refusals, lines such as "Allowed -> [Read] PATH", and the
 	process tree.
 
+_.sarif_
+	The findings of *weir-hunt*(1) as SARIF 2.1.0, for code scanning.
+
 _.d_
 	A depfile for Make and Ninja, which lists the run's inputs.
 
