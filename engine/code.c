@@ -2,7 +2,11 @@
 #include "code.h"
 
 #include "journal.h"
+#include "kernel.h"
 #include "own_code.h"
+
+#define SYSCALL_LENGTH 2
+#define RETURN 0xc3
 
 static const HChar *const RUNTIME_FILES[] = {
     "libc.so",   "libc-2.",      "libc.musl-",   "ld-linux",    "ld-2.",    "ld-musl-",
@@ -39,4 +43,16 @@ bool in_runtime(Addr instruction)
             return true;
     }
     return is_linked_in(instruction);
+}
+
+Addr system_call_of(ThreadId thread)
+{
+    Addr next = VG_(get_IP)(thread);
+    Addr stack = VG_(get_SP)(thread);
+
+    /* The 32-bit C library makes them all from one stub, whose caller says more. */
+    if (sizeof(Addr) == 4 && program_can_read(next, 1) && *(const UChar *)next == RETURN &&
+        in_runtime(next) && program_can_read(stack, sizeof(Addr)) && in_runtime(*(Addr *)stack))
+        return *(Addr *)stack - 1;
+    return next - SYSCALL_LENGTH;
 }

@@ -7,7 +7,6 @@
 #include "state.h"
 
 #define SEEN_SIZE (1U << 14)
-#define SYSCALL_LENGTH 2
 
 /* A site's share of one extent. */
 typedef struct Reach {
@@ -138,7 +137,7 @@ bool site_is_reported(Addr instruction, SinkKind sink)
 
 UInt site_of_system_call(ThreadId thread, SinkKind sink)
 {
-    Site *site = site_at(VG_(get_IP)(thread) - SYSCALL_LENGTH, sink);
+    Site *site = site_at(system_call_of(thread), sink);
 
     return site_for_caller(site, caller_of(thread))->record->site;
 }

@@ -5,10 +5,11 @@ import re
 import resource
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import only, read_line, require_x86_engine
+from harness import PATIENCE, only, read_line, require_x86_engine, wait_until
 from taint import copy_of, start_taint, taint, written
 
 
@@ -205,9 +206,11 @@ def test_any_ending_leaves_the_flows(weir, workspace, ending, status):
                           "echo $$; read never", options=options)
     pid = int(read_line(process))
     if ending != "timeout":
+        # Valgrind puts off a SIGSEGV that is sent just before a call, until that call returns.
+        wait_until(lambda: Path(f"/proc/{pid}/syscall").read_text().startswith("0 0x0 "), "read")
         name, _, to_weir = ending.partition(" ")
         os.kill(process.pid if to_weir else pid, signal.Signals[name])
-    process.wait()
+    process.wait(PATIENCE)
     result = weir.finish(process)
 
     assert result.status == status
