@@ -207,6 +207,12 @@ static IRExpr *sum(Value *result)
     return bit_or(result->carries, either_mask(result));
 }
 
+/* -a | a, with which VEX and compilers test for zero. */
+static IRExpr *from_lowest_bit(IRExpr *a)
+{
+    return bit_or(a, binop(sized(Iop_Sub8, type_of(a)), zeros(type_of(a)), a));
+}
+
 /* Everything from the lowest bit that a tainted bit can reach. */
 static IRExpr *product(const Value *result)
 {
@@ -218,7 +224,7 @@ static IRExpr *product(const Value *result)
         if (!value_is_clean(factor))
             lowest = bit_or(lowest, binop(result->op, factor->mask, greatest(other)));
     }
-    return bit_or(lowest, binop(sized(Iop_Sub8, result->type), zeros(result->type), lowest));
+    return from_lowest_bit(lowest);
 }
 
 static IRExpr *equality(const Value *result)
@@ -259,10 +265,12 @@ static IRExpr *saturation(const Value *result)
     return mask;
 }
 
-/* A count is a small number, and is tainted if any of these bits is. */
+/* A count is tainted if any of these bits is. It is a small number, but for the rubbish that some of
+ * VEX's operators give for 0. */
 static IRExpr *count(const Value *result, IRExpr *bits)
 {
-    return bit_and(fill(result->type, any_bit(bits)), integer(result->type, 16 * result->size - 1));
+    return bit_and(fill(result->type, any_bit(bits)),
+                   bit_or(result->atom, integer(result->type, 16 * result->size - 1)));
 }
 
 static IRExpr *trailing_zeros(const Value *result)
@@ -280,11 +288,27 @@ static IRExpr *leading_zeros(const Value *result)
     return count(result, binop(a->size == 8 ? Iop_CmpLT64U : Iop_CmpLT32U, least(a), a->mask));
 }
 
+static bool is_complement(const Value *a, const Value *b)
+{
+    return (a->op == Iop_NotV128 || a->op == Iop_NotV256 || (a->op >= Iop_Not8 && a->op <= Iop_Not64)) &&
+           values_match(a->operands[0], b);
+}
+
+static bool is_negation(const Value *a, const Value *b)
+{
+    return a->rule.shape == SHAPE_SUBTRACT && !a->rule.lane && is_zeros(a->operands[0]->atom) &&
+           values_match(a->operands[1], b);
+}
+
 static IRExpr *of_two_operands(Value *result)
 {
     const Value *a = result->operands[0], *b = result->operands[1];
     Shape shape = result->rule.shape;
 
+    if (shape >= SHAPE_AND && shape <= SHAPE_XOR && (is_complement(a, b) || is_complement(b, a)))
+        return zeros(result->type);
+    if (shape == SHAPE_OR && is_negation(a, b))
+        return bit_xor(from_lowest_bit(greatest(b)), from_lowest_bit(least(b)));
     if (values_match(a, b)) {
         if (shape == SHAPE_AND || shape == SHAPE_OR)
             return a->mask;

@@ -170,6 +170,9 @@ static bool narrows(IROp op)
 
 static IRExpr *plain_unop(IROp op, IRExpr *a)
 {
+    /* VEX would fold this into widenings that it cannot compile for x86. */
+    if (WORD_TYPE == Ity_I32 && op == Iop_32Uto64)
+        return binop(Iop_32HLto64, word(0), a);
     return compute(IRExpr_Unop(op, a), op * 4099 + hash_of(a));
 }
 

@@ -56,8 +56,6 @@ bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum)
 {
     Label word = bytes[__builtin_ctzll(mask) / 8] & ~(BYTE_FIELD | CARRIED);
 
-    if (!label_is_lanes(word))
-        return false;
     for (ULong byte = 0; byte < size; byte++) {
         if ((UChar)(mask >> 8 * byte) && (bytes[byte] & ~CARRIED) != (word | byte << BYTE_SHIFT))
             return false;

@@ -129,6 +129,12 @@ static Opaque *describe(const IRDirty *call)
     return opaque;
 }
 
+static bool is_only_address(const IRDirty *call, const IRExpr *argument)
+{
+    return call->mAddr && eqIRAtom(argument, call->mAddr) &&
+           !(options.pointers && call->mFx == Ifx_Read);
+}
+
 /* Returns a word that is not zero if any argument is tainted, and passes their origins on. */
 static IRExpr *pass_arguments(const IRDirty *call)
 {
@@ -137,7 +143,7 @@ static IRExpr *pass_arguments(const IRDirty *call)
     UInt count = 0;
 
     for (IRExpr **argument = call->args; *argument; argument++) {
-        if (!isIRAtom(*argument) || (call->mAddr && eqIRAtom(*argument, call->mAddr)))
+        if (!isIRAtom(*argument) || is_only_address(call, *argument))
             continue;
         tl_assert(count < OPERAND_LIMIT);
         terms[count] = (Term){value_of(*argument), bits_of(*argument)};

@@ -89,11 +89,11 @@ void origins_of_whole(Value *result)
 static void up_to_first_bit(Value *result, IRExpr *bits)
 {
     IRType type = type_of(bits);
-    IRExpr *deciding = bit_xor(bits, binop(sized(Iop_Sub8, type), bits, integer(type, 1)));
+    IRExpr *counting = bit_xor(bits, binop(sized(Iop_Sub8, type), bits, integer(type, 1)));
 
     for (UInt i = 0; i < result->operand_count; i++)
         result->terms[result->term_count++] =
-            (Term){result->operands[i], bit_and(result->operands[i]->mask, deciding)};
+            (Term){result->operands[i], bit_and(result->operands[i]->mask, counting)};
     origins_of_whole(result);
 }
 
@@ -314,7 +314,7 @@ static void arithmetic(Value *result)
     }
     result->view =
         computed(result, bytes | -bytes,
-                 (Draft){STEP_CARRY, .lane = a->from_lanes, .a = a->view, .b = b->view,
+                 (Draft){STEP_CARRY, .a = a->view, .b = b->view,
                          .gate = result->mask, .x = a->mask, .y = b->mask, .z = result->carries});
 }
 
@@ -394,6 +394,25 @@ void origins_of_operation(Value *result)
     }
 }
 
+static const Value *trailing_count(const Value *value)
+{
+    while (value->rule.shape == SHAPE_PART)
+        value = value->operands[0];
+    return value->rule.shape == SHAPE_TRAILING_ZEROS && !value_is_clean(value) ? value : NULL;
+}
+
+/* VEX writes bsf and tzcnt as a count and a test for zero, and the same bits decide both. */
+static const Value *deciding(const Value *choice)
+{
+    const Value *condition = choice->operands[0];
+    const Value *count = trailing_count(choice->operands[1]) ?: trailing_count(choice->operands[2]);
+
+    return count && condition->rule.shape == SHAPE_EQUAL &&
+                   values_match(condition->operands[0], count->operands[0])
+               ? count
+               : condition;
+}
+
 void origins_of_choice(Value *result)
 {
     const Value *condition = result->operands[0];
@@ -405,5 +424,5 @@ void origins_of_choice(Value *result)
         result->view = computed(result, if_true.bytes | if_false.bytes,
                                 (Draft){STEP_CHOOSE, .a = if_true, .b = if_false,
                                         .gate = result->carried, .x = condition->atom});
-    origins_steer(result, condition);
+    origins_steer(result, deciding(result));
 }

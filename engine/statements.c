@@ -15,13 +15,16 @@ static Addr instruction;
  * number. That is no address of the program's, and what it picks depends on it. */
 static bool tests_register_bit;
 static const Value *bit_address;
+/* For a lane that a gather leaves out, VEX loads from the stack instead. */
+static bool gathers;
 
 static void begin_instruction(Addr address, UInt length)
 {
-    const UChar *end = (const UChar *)address + length;
+    const UChar *code = (const UChar *)address, *end = code + length;
 
     instruction = address;
     bit_address = NULL;
+    gathers = length >= 6 && code[0] == 0xc4 && (code[1] & 0x1f) == 2 && code[3] >> 2 == 0x24;
     tests_register_bit = length >= 3 && length <= 5 && end[-3] == 0x0f &&
                          (end[-2] & 0xe7) == 0xa3 && end[-1] >= 0xc0 &&
                          (length == 3 || end[-4] == 0x66 || end[-4] >> 4 == 4);
@@ -108,6 +111,8 @@ static void follow_look_up(Value *value, const Value *address)
         steer(value, bit_address = bit_address ?: address);
     else if (options.pointers)
         steer(value, address);
+    else if (gathers && address->operand_count == 3)
+        steer(value, address->operands[0]);
 }
 
 static Value *load(IRExpr *atom, const Value *address)

@@ -264,7 +264,8 @@ static void run_with_origins(Step *step, const Scratch *scratch)
             merge(to, a, x, &slots[step->b], log[step->y]);
             break;
         case STEP_CARRY:
-            if (step->lane && x && !log[step->y] && lanes_carry(a, x, step->size, to))
+            if (x && label_is_lanes(a[__builtin_ctzll(x) / 8]) && !log[step->y] &&
+ lanes_carry(a, x, step->size, to))
                 break;
             carry(to, gate, a, x, &slots[step->b], log[step->y],
                   step->z ? x ^ log[step->y] ^ log[step->z] : ~0ULL);
