@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accesses.h"
 
+#include "guesses.h"
 #include "options.h"
 #include "shadow.h"
 
 void access_get(Value *value, Int offset)
 {
-    if (!state_holds_taint(offset))
+    if (!state_holds_taint(offset) || register_is_clean(offset, value->size))
         return;
     value->mask = assign(IRExpr_Get(STATE_OFFSET(masks) + offset, value->type));
     if (options.origins)
@@ -15,8 +16,10 @@ void access_get(Value *value, Int offset)
 
 void access_put(Int offset, const Value *value)
 {
-    if (!state_holds_taint(offset))
+    if (!state_holds_taint(offset) ||
+        (value_is_clean(value) && register_is_clean(offset, value->size)))
         return;
+    register_set(offset, value->size, value_is_clean(value));
     emit(IRStmt_Put(STATE_OFFSET(masks) + offset, value->mask));
     plan_add_chunks(
         &(Draft){STEP_COPY, .to = plan_register(offset, 0), .a = value->view, .gate = value->mask},
@@ -103,11 +106,14 @@ static void store_masks(const Value *address, const Value *value)
 
 #endif
 
-void access_load(Value *value, const Value *address)
+void access_load(Value *value, const Value *address, bool guessing)
 {
-    Draft draft = {STEP_LOAD, .gate = value->mask = load_masks(value->type, address)};
+    Draft draft = {STEP_LOAD, .gate = load_masks(value->type, address)};
 
     value->loaded_from = address->atom;
+    if (guessing && guess_load(draft.gate))
+        return;
+    value->mask = draft.gate;
     if (!options.origins)
         return;
     draft.x = base_of(address, &draft.constant);

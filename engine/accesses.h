@@ -13,7 +13,7 @@ void access_get_indexed(Value *value, const IRRegArray *array, IRExpr *index, In
 void access_put_indexed(const IRPutI *put, const Value *value);
 
 /* Emit these after the program's own access, so that a bad address faults there. */
-void access_load(Value *value, const Value *address);
+void access_load(Value *value, const Value *address, bool guessing);
 void access_store(const Value *address, const Value *value);
 
 /* The address, or if the guard is false, one whose masks can be touched whatever it is. */

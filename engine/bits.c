@@ -120,15 +120,18 @@ static UWord shifted(UWord kind, UWord value, UWord count)
     return kind & 1 ? value << count : value >> count;
 }
 
-/* The bits that some other count would change. kind is width << 8 | signed << 1 | left. */
+/* The bits that can be both 0 and 1, whatever the count. kind is width << 8 | signed << 1 | left.
+ */
 static UWord shift_doubt(UWord kind, UWord value, UWord mask, UWord count, UWord count_mask)
 {
-    UWord actual = shifted(kind, value, count), doubt = 0;
+    UWord can_be_set = shifted(kind, value | mask, count & ~count_mask);
+    UWord always_set = shifted(kind, value & ~mask, count & ~count_mask);
 
-    for (UWord flips = count_mask; flips; flips = (flips - 1) & count_mask)
-        doubt |=
-            (shifted(kind, value, count ^ flips) ^ actual) | shifted(kind, mask, count ^ flips);
-    return doubt;
+    for (; count_mask; count_mask &= count_mask - 1) {
+        can_be_set |= shifted(kind, can_be_set, count_mask & -count_mask);
+        always_set &= shifted(kind, always_set, count_mask & -count_mask);
+    }
+    return can_be_set ^ always_set;
 }
 
 static void shift(Value *result)
@@ -265,8 +268,8 @@ static IRExpr *saturation(const Value *result)
     return mask;
 }
 
-/* A count is tainted if any of these bits is. It is a small number, but for the rubbish that some of
- * VEX's operators give for 0. */
+/* A count is tainted if any of these bits is. It is a small number, but for the rubbish that some
+ * of VEX's operators give for 0. */
 static IRExpr *count(const Value *result, IRExpr *bits)
 {
     return bit_and(fill(result->type, any_bit(bits)),
@@ -290,7 +293,8 @@ static IRExpr *leading_zeros(const Value *result)
 
 static bool is_complement(const Value *a, const Value *b)
 {
-    return (a->op == Iop_NotV128 || a->op == Iop_NotV256 || (a->op >= Iop_Not8 && a->op <= Iop_Not64)) &&
+    return (a->op == Iop_NotV128 || a->op == Iop_NotV256 ||
+            (a->op >= Iop_Not8 && a->op <= Iop_Not64)) &&
            values_match(a->operands[0], b);
 }
 

@@ -265,18 +265,14 @@ static Bool may_chase(void *closure, Addr target)
            !is_changeable(target) && translation.chase_into_ok(closure, target);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
-WRAPPER(VexTranslateResult, LibVEX_Translate, VexTranslateArgs *arguments)
+void branches_before_lifting(VexTranslateArgs *arguments)
 {
-    if (branch_options.wanted) {
-        Addr address = arguments->guest_bytes_addr;
-        branch_code_meet(address);
-        translation = *arguments;
-        arguments->chase_into_ok = may_chase;
-        VG_(clo_smc_check) = is_changeable(address) ? CHECK_ALL_CODE : CHECK_ANONYMOUS_CODE;
-        vex_control.guest_max_insns =
-            snapshot_is_near(address) ? 1 : VG_(clo_vex_control).guest_max_insns;
-    }
-    return __real_LibVEX_Translate(arguments);
+    Addr address = arguments->guest_bytes_addr;
+
+    branch_code_meet(address);
+    translation = *arguments;
+    arguments->chase_into_ok = may_chase;
+    VG_(clo_smc_check) = is_changeable(address) ? CHECK_ALL_CODE : CHECK_ANONYMOUS_CODE;
+    vex_control.guest_max_insns =
+        snapshot_is_near(address) ? 1 : VG_(clo_vex_control).guest_max_insns;
 }
-// NOLINTEND(bugprone-reserved-identifier)

@@ -22,6 +22,8 @@ extern BranchOptions branch_options;
 /* In place of the rest of the tool's description. False if the run does not ask for this layer. */
 bool branches_take_over(void);
 
+void branches_before_lifting(VexTranslateArgs *arguments);
+
 IRSB *branch_instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
                         const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                         IRType host_word);

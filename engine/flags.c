@@ -214,8 +214,11 @@ static bool may_reorder(const Thunk *thunk, Question question)
 static UWord answer_mask(Thunk *thunk, Question question)
 {
     Bits a = thunk->first, b = thunk->second;
+    bool negates = thunk->family == ADD && question == IF_Z && !b.mask;
 
-    if (thunk->family == SUB && question == IF_Z)
+    if (negates)
+        b.value = -b.value & thunk->all;
+    if ((thunk->family == SUB || negates) && question == IF_Z)
         return (a.mask | b.mask) && !((a.value ^ b.value) & ~(a.mask | b.mask)) ? 1 | FROM_OPERANDS
                                                                                 : 0;
     if (thunk->family == SUB && (1 << question & (1 << IF_B | 1 << IF_BE | 1 << IF_L | 1 << IF_LE)))

@@ -3,8 +3,10 @@
 
 #include "callers.h"
 #include "code.h"
+#include "guesses.h"
 #include "hooks.h"
 #include "journal.h"
+#include "lifting.h"
 #include "options.h"
 #include "shadow.h"
 #include "statements.h"
@@ -25,6 +27,7 @@ void instrument_start(void)
 {
     allocations = VG_(HT_construct)("weir.blocks");
     callers_start();
+    guesses_start();
 }
 
 void *instrument_allocate(SizeT size)
@@ -71,6 +74,9 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     emit_begin(original);
     values_begin(original);
     plan_begin();
+    if (lifting_is_tuned())
+        lifting_drop_dead_flags(original, current_block);
+    guesses_begin_block(original, current_block, closure->tid);
     if (journalled)
         callers_begin_block(current_block);
     else

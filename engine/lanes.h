@@ -39,3 +39,9 @@ static inline Label label_settle(Label label, UChar bits)
 extern UInt lanes_in_use;
 void lanes_keep(const Label *labels, SizeT count);
 void lanes_sweep(void);
+
+/* The memory that both take, in nodes of a set. */
+static inline ULong lanes_weight(void)
+{
+    return sets_in_use + 4ULL * lanes_in_use;
+}

@@ -17,12 +17,13 @@
 #include "threads.h"
 #include "trace.h"
 
-Options options = {.journal = -1, .origins = true, .max_ranges = 4096};
+Options options = {.journal = -1, .origins = true, .max_ranges = 1000000};
 
 static bool layer_option(const HChar *argument)
 {
     return VG_INT_CLO(argument, "--weir-journal", options.journal) ||
            VG_BOOL_CLO(argument, "--weir-origins", options.origins) ||
+           VG_BOOL_CLO(argument, "--weir-exact", options.exact) ||
            VG_BOOL_CLO(argument, "--weir-pointers", options.pointers) ||
            VG_BINT_CLO(argument, "--weir-max-ranges", options.max_ranges, 1, 1000000);
 }

@@ -14,6 +14,7 @@ engine_sources = files(
   'disguise.c',
   'emit.c',
   'flags.c',
+  'guesses.c',
   'inputs.c',
   'instrument.c',
   'journal.c',
@@ -21,6 +22,7 @@ engine_sources = files(
   'labels.c',
   'lanes.c',
   'last_words.c',
+  'lifting.c',
   'main.c',
   'mappings.c',
   'memory.c',
@@ -64,6 +66,9 @@ engine_sources = files(
 # Functions of Valgrind's core whose callers get a __wrap_ function of the engine's instead.
 wrapped = [
   'LibVEX_Translate',
+  'disInstr_AMD64',
+  'disInstr_X86',
+  'do_iropt_BB',
   'vgModuleLocal_get_linux_syscall_entry',
   'vgModuleLocal_new_dwarf3_reader',
   'vgModuleLocal_read_debuginfo_dwarf3',
@@ -73,6 +78,7 @@ wrapped = [
   'vgPlain_client_exit',
   'vgPlain_debugLog',
   'vgPlain_di_notify_mmap',
+  'vgPlain_disp_run_translations',
   'vgPlain_do_syscall',
   'vgPlain_exit',
   'vgPlain_find_executable',

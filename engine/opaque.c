@@ -14,6 +14,9 @@
 #define FSAVE_SIZE 108
 #define FSAVE_HEADER 28
 #define FXSAVE_HEADER 32
+/* On x86, one helper saves or restores the vector registers too, from here on. */
+#define FXSAVE_VECTORS 160
+#define FXSAVE_VECTORS_SIZE 128
 
 typedef struct {
     bool tainted;
@@ -53,6 +56,11 @@ static bool is_control(const Opaque *opaque, Int offset)
                               STATE_BETWEEN(offset, guest_FC3210, guest_FC3210));
 }
 
+static bool has_vectors(const Opaque *opaque)
+{
+    return sizeof(Addr) == 4 && opaque->header == FXSAVE_HEADER;
+}
+
 /* taints are that of the data, then that of the control part. */
 static void visit_registers(const Opaque *opaque, ThreadRegisters *registers, Taint *taints,
                             bool writing)
@@ -60,7 +68,8 @@ static void visit_registers(const Opaque *opaque, ThreadRegisters *registers, Ta
     for (Int i = 0; i < opaque->call.nFxState; i++) {
         __auto_type effect = &opaque->call.fxState[i];
 
-        if (effect->fx == (writing ? Ifx_Read : Ifx_Write))
+        if (effect->fx == (writing ? Ifx_Read : Ifx_Write) ||
+            (has_vectors(opaque) && effect->size == FXSAVE_VECTORS_SIZE))
             continue;
         for (Int repeat = 0; repeat <= effect->nRepeats; repeat++) {
             Int start = effect->offset + repeat * effect->repeatLen;
@@ -78,6 +87,22 @@ static void visit_registers(const Opaque *opaque, ThreadRegisters *registers, Ta
     }
 }
 
+static void copy_vectors(const Opaque *opaque, ThreadRegisters *registers, Addr address)
+{
+    UChar *masks = &registers->masks[OFFSET_VECTORS];
+    Label *labels = register_label(OFFSET_VECTORS);
+    bool saving = opaque->call.mFx != Ifx_Read;
+
+    if (saving)
+        shadow_write(address, FXSAVE_VECTORS_SIZE, masks);
+    else
+        shadow_read(address, FXSAVE_VECTORS_SIZE, masks);
+    if (options.origins && saving)
+        labels_write(address, FXSAVE_VECTORS_SIZE, labels);
+    else if (options.origins)
+        labels_load(address, FXSAVE_VECTORS_SIZE, labels);
+}
+
 /* Returns whether the helper's result is tainted. */
 static UWord run_opaque(const Opaque *opaque, ThreadRegisters *registers, Addr address,
                         UWord argument_mask)
@@ -85,7 +110,7 @@ static UWord run_opaque(const Opaque *opaque, ThreadRegisters *registers, Addr a
     static UChar masks[LARGEST_ACCESS];
     static Label labels[LARGEST_ACCESS];
     IREffect effect = opaque->call.mFx;
-    UInt size = opaque->call.mSize;
+    UInt size = has_vectors(opaque) ? FXSAVE_VECTORS : opaque->call.mSize;
     Taint taints[2] = {0};
 
     absorb(taints, argument_mask != 0, register_label(OFFSET_OPAQUE));
@@ -106,6 +131,8 @@ static UWord run_opaque(const Opaque *opaque, ThreadRegisters *registers, Addr a
         if (options.origins && (taints[0].tainted || taints[1].tainted))
             labels_write(address, size, labels);
     }
+    if (has_vectors(opaque))
+        copy_vectors(opaque, registers, address + FXSAVE_VECTORS);
     *register_label(OFFSET_OPAQUE) = taints[0].set;
     return taints[0].tainted;
 }

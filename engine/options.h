@@ -7,12 +7,14 @@
 #include "core.h"
 
 typedef struct {
-    Int journal;     /* --weir-journal=FD; -1 when run as taintgrind, which traces instead */
-    Bool origins;    /* --weir-origins=yes|no */
-    Bool pointers;   /* --weir-pointers=yes|no */
-    UInt max_ranges; /* --weir-max-ranges=N: for the origins of one piece of output */
-    Bool head;       /* taintgrind's --head */
-    Bool formulas;   /* --weir-formulas=yes|no, or taintgrind's --smt2 */
+    Int journal;         /* --weir-journal=FD; -1 when run as taintgrind, which traces instead */
+    Bool origins;        /* --weir-origins=yes|no */
+    Bool exact;          /* --weir-exact=yes|no: see sets_review */
+    Bool pointers;       /* --weir-pointers=yes|no */
+    UInt max_ranges;     /* --weir-max-ranges=N: for the origins of one piece of output */
+    Bool literal;        /* set by a layer that must see each statement run just once */
+    Bool head;           /* taintgrind's --head */
+    Bool formulas;       /* --weir-formulas=yes|no, or taintgrind's --smt2 */
     UInt formula_memory; /* --formula-memory=MIB */
 } Options;
 

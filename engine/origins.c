@@ -250,10 +250,12 @@ static void shift(Value *result)
     const Value *value = result->operands[0], *count = result->operands[1];
     Int direction = result->rule.shape == SHAPE_SHIFT_LEFT ? 1 : -1;
     UInt lane = result->rule.lane ?: result->size, bytes = ~0U;
-    ULong bits;
+    ULong bits = 0;
     bool fixed = constant_of(count->atom, &bits);
 
-    if (fixed && bits < 8 * lane && !result->rule.is_signed) {
+    /* A rotation by 0 has a shift by the whole width, which the processor may take as none. */
+    bits %= 8 * lane;
+    if (fixed && !result->rule.is_signed) {
         result->view =
             limited(view_from(value->view, -direction * (Int)(bits / 8)), all_bytes(result->size));
         if (bits % 8 == 0)
@@ -312,10 +314,9 @@ static void arithmetic(Value *result)
                                         .a = a->view, .gate = result->mask, .constant = 1});
         return;
     }
-    result->view =
-        computed(result, bytes | -bytes,
-                 (Draft){STEP_CARRY, .a = a->view, .b = b->view,
-                         .gate = result->mask, .x = a->mask, .y = b->mask, .z = result->carries});
+    result->view = computed(result, bytes | -bytes,
+                            (Draft){STEP_CARRY, .a = a->view, .b = b->view, .gate = result->mask,
+                                    .x = a->mask, .y = b->mask, .z = result->carries});
 }
 
 static void compare(Value *result)

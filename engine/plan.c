@@ -174,6 +174,7 @@ static void place_storage(Storage *storage)
     }
     storage->slot = slots_used;
     slots_used += VG_ROUNDUP(storage->size, 8);
+    slots_in_use = MAX(slots_in_use, slots_used);
     tl_assert(slots_used <= SLOT_LIMIT);
 }
 

@@ -6,15 +6,21 @@
  */
 #include "sets.h"
 
+#include "journal.h"
+#include "options.h"
+
 #define BLOCK_NODES (1U << 14)
 #define BLOCK_LIMIT (1U << 17)
+#define WIDENED_RANGES 4
+#define WORK_FOR_A_RANGE 12 /* that is reported */
+#define BUDGET (1U << 23)
+#define MANY_RANGES 32
 #define MEMO_SIZE (1U << 12)
 
 typedef struct {
     UInt count; /* of ranges; 0 while the node is free */
     UInt next;  /* in a bucket, or in the free list */
     UInt hash;
-    bool kept;
     union {
         UInt bounds[2 * LEAF_RANGES];
         struct {
@@ -29,8 +35,11 @@ UInt sets_in_use;
 static Node *blocks[BLOCK_LIMIT];
 static UInt nodes_made = 1; /* node 0 would be the empty set */
 static UInt free_nodes;
+static ULong work_done;
+static bool sets_are_widened;
 static UInt *buckets;
 static UInt bucket_count;
+static ULong *kept; /* a bit for each node, for as many as there are buckets */
 static struct {
     Label a, b, merged;
 } memo[MEMO_SIZE];
@@ -125,7 +134,9 @@ static void link_node(UInt index)
 static void grow_buckets(void)
 {
     VG_(free)(buckets);
+    VG_(free)(kept);
     bucket_count = MAX(2 * bucket_count, BLOCK_NODES);
+    kept = VG_(calloc)("weir.sets", bucket_count / 64, sizeof(*kept));
     buckets = VG_(calloc)("weir.sets", bucket_count, sizeof(*buckets));
     for (UInt index = 1; index < nodes_made; index++) {
         if (node_at(index)->count)
@@ -265,6 +276,18 @@ static void halve(Label label, Label *lower, Label *upper)
     *upper = fold(bounds + 2 * below, count - below);
 }
 
+/* Closes every gap, but for one that is most of the whole. */
+static Label close_gaps(UInt *bounds, UInt count)
+{
+    UInt start = bounds[0], end = bounds[2 * count - 1];
+
+    for (UInt i = 1; i < count; i++) {
+        if (bounds[2 * i] - bounds[2 * i - 1] > (end - start) / 2)
+            return fold((UInt[]){start, bounds[2 * i - 1], bounds[2 * i], end}, 2);
+    }
+    return label_of_range(start, end);
+}
+
 static Label merge_leaves(Label a, Label b)
 {
     UInt first[2 * LEAF_RANGES + 1], second[2 * LEAF_RANGES + 1], merged[4 * LEAF_RANGES];
@@ -284,7 +307,10 @@ static Label merge_leaves(Label a, Label b)
             *end++ = range[1];
         }
     }
-    return fold(merged, (end - merged) / 2);
+
+    UInt count = (end - merged) / 2;
+    return sets_are_widened && count > WIDENED_RANGES ? close_gaps(merged, count)
+                                                      : fold(merged, count);
 }
 
 /* The union of two sets, of which lower ends where upper starts, or before. */
@@ -312,7 +338,7 @@ static Label join(Label lower, Label upper)
 /* The part of a set from start up to end. */
 static Label clip(Label label, UInt start, UInt end)
 {
-    UInt bounds[2 * LEAF_RANGES], kept = 0;
+    UInt bounds[2 * LEAF_RANGES], left = 0;
     Label lower, upper;
 
     if (end_of(label) <= start || start_of(label) >= end)
@@ -323,11 +349,11 @@ static Label clip(Label label, UInt start, UInt end)
         return join(clip(lower, start, end), clip(upper, start, end));
 
     for (UInt i = 0, count = unfold(label, bounds); i < count; i++) {
-        bounds[2 * kept] = MAX(bounds[2 * i], start);
-        bounds[2 * kept + 1] = MIN(bounds[2 * i + 1], end);
-        kept += bounds[2 * kept] < bounds[2 * kept + 1];
+        bounds[2 * left] = MAX(bounds[2 * i], start);
+        bounds[2 * left + 1] = MIN(bounds[2 * i + 1], end);
+        left += bounds[2 * left] < bounds[2 * left + 1];
     }
-    return fold(bounds, kept);
+    return fold(bounds, left);
 }
 
 static bool spans(Label range, Label label)
@@ -342,9 +368,27 @@ static Label merge_trees(Label a, Label b)
         return merge_trees(b, a);
 
     const Node *node = node_of(a);
+    if (node->count > MANY_RANGES)
+        work_done += 2;
+
     Label lower = label_union(node->lower, clip(b, 0, node->gap));
     Label upper = label_union(node->upper, clip(b, node->gap, ~0U));
     return lower == node->lower && upper == node->upper ? a : join(lower, upper);
+}
+
+void sets_review(void)
+{
+    if (work_done > BUDGET && !options.exact)
+        admit_once(
+            &sets_are_widened,
+            "some values depend on very many separate ranges of input, so from a certain point "
+            "origins may include the bytes between such ranges; --exact-origins takes the time "
+            "to keep them apart");
+}
+
+static Label hull_if_large(Label label)
+{
+    return count_of(label) > LEAF_RANGES ? label_of_range(start_of(label), end_of(label)) : label;
 }
 
 Label sets_merge(Label a, Label b)
@@ -366,7 +410,9 @@ Label sets_merge(Label a, Label b)
     __auto_type entry = &memo[mix(mix(0, a), b) % MEMO_SIZE];
     if (entry->a != a || entry->b != b) {
         bool small = count_of(a) <= LEAF_RANGES && count_of(b) <= LEAF_RANGES;
-        Label merged = small ? merge_leaves(a, b) : merge_trees(a, b);
+        Label merged = small              ? merge_leaves(a, b)
+                       : sets_are_widened ? merge_leaves(hull_if_large(a), hull_if_large(b))
+                                          : merge_trees(a, b);
 
         entry->a = a;
         entry->b = b;
@@ -396,9 +442,29 @@ UInt label_ranges(Label label, UInt *bounds, UInt limit, bool *coarse)
 {
     if (!label)
         return 0;
+    if (sets_are_widened)
+        limit = MIN(limit, LEAF_RANGES);
+    if (count_of(label) > MANY_RANGES)
+        work_done += (ULong)WORK_FOR_A_RANGE * MIN(count_of(label), limit);
     if (count_of(label) > limit)
         *coarse = true;
+    sets_review();
     return unfold_coarsely(label, bounds, limit);
+}
+
+static bool is_kept(UInt index)
+{
+    return kept[index / 64] >> index % 64 & 1;
+}
+
+ULong sets_kept(UInt word)
+{
+    return word < bucket_count / 64 ? kept[word] : 0;
+}
+
+void sets_begin_keeping(void)
+{
+    VG_(memset)(kept, 0, bucket_count / 8);
 }
 
 void sets_keep(Label label)
@@ -409,9 +475,9 @@ void sets_keep(Label label)
         return;
 
     Node *node = node_at(index);
-    if (node->kept || !node->count)
+    if (is_kept(index) || !node->count)
         return;
-    node->kept = true;
+    kept[index / 64] |= 1ULL << index % 64;
     if (node->count > LEAF_RANGES) {
         sets_keep(node->lower);
         sets_keep(node->upper);
@@ -426,8 +492,7 @@ void sets_sweep(void)
     for (UInt index = nodes_made - 1; index; index--) {
         Node *node = node_at(index);
 
-        if (node->kept) {
-            node->kept = false;
+        if (is_kept(index)) {
             link_node(index);
             sets_in_use++;
         } else {

@@ -59,7 +59,20 @@ bool label_halves(Label label, Label *lower, Label *upper);
  * more than limit, some gaps are closed and *coarse is set. */
 UInt label_ranges(Label label, UInt *bounds, UInt limit, bool *coarse);
 
+/* Sets of many ranges are kept exact until this finds that they have cost too much work. From then
+ * on, the gaps in any new set of more than a few are closed. Never with options.exact. */
+void sets_review(void);
+
+/* The number of a set's node, or 0. It is used again once the set has been swept. */
+static inline UInt label_number(Label label)
+{
+    return (UInt)label ? 0 : label >> 32;
+}
+
 /* Reclaiming: keep every label that is held anywhere, then sweep. A stale label does no harm. */
 extern UInt sets_in_use;
+void sets_begin_keeping(void);
 void sets_keep(Label label);
 void sets_sweep(void);
+/* After a sweep: a bit for each of 64 numbers, set if its set was kept. */
+ULong sets_kept(UInt word);

@@ -124,9 +124,6 @@ void shadow_wake(void)
         return;
     shadow_awake = true;
     make_room();
-    /* Chasing merges the branches of a && b, and runs the second even where the program does not.
-     */
-    vex_control.guest_chase = VG_(clo_vex_control).guest_chase = False;
     /* So that the instrumented block fits in VEX's buffers. */
     vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = 40;
     if (VG_(get_bbs_translated)())

@@ -6,30 +6,14 @@
 #include "journal.h"
 #include "state.h"
 
-#define SEEN_SIZE (1U << 14)
-
-/* A site's share of one extent. */
-typedef struct Reach {
-    struct Reach *next;
-    UWord key;
-    const Site *site;
-    UInt extent;
-    UInt full_until; /* every position is reached from this extent up to that one */
-    uint64_t *bits;
-} Reach;
 
 static VgHashTable *sites;
-static VgHashTable *reaches;
-/* Large sets that a site has taken in. One that has grown differs from these in a few nodes. */
-static struct {
-    const Site *site;
-    Label set;
-} seen[SEEN_SIZE];
+static Site *takers; /* of large sets */
 
 void sites_start(void)
 {
     sites = VG_(HT_construct)("weir.sites");
-    reaches = VG_(HT_construct)("weir.reaches");
+    takers = NULL;
 }
 
 void sites_forked(void)
@@ -40,7 +24,10 @@ void sites_forked(void)
 
 void sites_forget_sets(void)
 {
-    VG_(memset)(seen, 0, sizeof(seen));
+    for (Site *site = takers; site; site = site->next_taker) {
+        for (UInt word = 0; word < site->taken_words; word++)
+            site->taken[word] &= sets_kept(word);
+    }
 }
 
 void sites_forget_code(Addr start, SizeT length)
@@ -84,7 +71,6 @@ static Site *add_site(Addr instruction, SinkKind sink, Addr caller)
     site->instruction = instruction;
     site->sink = sink;
     site->caller = caller;
-    VG_(memset)(site->recent_extents, 0xff, sizeof(site->recent_extents));
     VG_(HT_add_node)(sites, site);
     return site;
 }
@@ -142,45 +128,50 @@ UInt site_of_system_call(ThreadId thread, SinkKind sink)
     return site_for_caller(site, caller_of(thread))->record->site;
 }
 
-static Word compare_reaches(const void *first, const void *second)
+/* Grows the site's table to twice its size, or as much more as the extent needs. */
+static void make_room(Site *site, UInt extent)
 {
-    const Reach *a = first, *b = second;
+    UInt count = site->extent_count, old = count ? site->first_extent : extent;
+    UInt first = extent < old ? MIN(extent, old - MIN(old, count)) : old;
+    UInt end = extent < old ? old + count : MAX(extent + 1, old + 2 * count);
+    Reach *reaches = VG_(calloc)("weir.reaches", end - first, sizeof(*reaches));
 
-    return a->site != b->site || a->extent != b->extent;
+    VG_(memcpy)(reaches + (old - first), site->reaches, count * sizeof(*reaches));
+    VG_(free)(site->reaches);
+    site->reaches = reaches;
+    site->first_extent = first;
+    site->extent_count = end - first;
 }
 
-static Reach *reach_of(const Site *site, UInt extent)
+static __attribute__((noinline)) Reach *add_reach(Site *site, UInt extent)
 {
-    Reach wanted = {.key = (UWord)site * 257 + extent, .site = site, .extent = extent};
-    Reach *reach = VG_(HT_gen_lookup)(reaches, &wanted, compare_reaches);
-
-    if (reach)
-        return reach;
-
     ReachRecord *record = journal_begin(RECORD_REACH, sizeof(*record));
+
     record->site = site->record->site;
     record->extent = extent;
     journal_commit();
+    if (extent - site->first_extent >= site->extent_count)
+        make_room(site, extent);
 
-    reach = VG_(perm_malloc)(sizeof(*reach), sizeof(UWord));
-    *reach = wanted;
+    Reach *reach = &site->reaches[extent - site->first_extent];
     reach->bits = record->bits;
-    VG_(HT_add_node)(reaches, reach);
     return reach;
 }
 
-/* start and end are in one extent, or end is just past it. */
-static void mark(Site *site, UInt start, UInt end)
+/* It moves when another is added. */
+static inline Reach *reach_of(Site *site, UInt extent)
 {
-    UInt extent = start / EXTENT_SIZE, slot = extent % RECENT_EXTENTS;
+    UInt index = extent - site->first_extent;
 
-    if (site->recent_extents[slot] != extent) {
-        site->recent_bits[slot] = reach_of(site, extent)->bits;
-        site->recent_extents[slot] = extent;
-    }
+    return index < site->extent_count && site->reaches[index].bits ? &site->reaches[index]
+                                                                   : add_reach(site, extent);
+}
 
-    uint64_t *word = &site->recent_bits[slot][start % EXTENT_SIZE / 64];
-    uint64_t *last = &site->recent_bits[slot][(end - 1) % EXTENT_SIZE / 64];
+/* start and end are in one extent, or end is just past it. */
+static inline void mark(Site *site, UInt start, UInt end)
+{
+    uint64_t *words = reach_of(site, start / EXTENT_SIZE)->bits;
+    uint64_t *word = &words[start % EXTENT_SIZE / 64], *last = &words[(end - 1) % EXTENT_SIZE / 64];
     uint64_t bits = ~0ULL << start % 64;
     for (; word < last; bits = ~0ULL)
         *word++ |= bits;
@@ -190,7 +181,6 @@ static void mark(Site *site, UInt start, UInt end)
 /* Marks whole extents, skipping runs that are known to be full. */
 static void mark_extents(Site *site, UInt first, UInt end)
 {
-    Reach *head = reach_of(site, first);
     UInt extent = first;
 
     while (extent < end) {
@@ -202,7 +192,7 @@ static void mark_extents(Site *site, UInt first, UInt end)
         }
         extent = reach->full_until;
     }
-    head->full_until = extent;
+    reach_of(site, first)->full_until = extent;
 }
 
 static void mark_range(Site *site, UInt start, UInt end)
@@ -237,6 +227,24 @@ static void reach_range(Site *site, UInt start, UInt end)
     }
 }
 
+/* Returns whether it was the first time. */
+static bool take(Site *site, UInt number)
+{
+    UInt word = number / 64, old = site->taken_words;
+
+    if (word >= old) {
+        site->taken_words = 2 * word + 1;
+        site->taken = VG_(realloc)("weir.taken", site->taken, site->taken_words * sizeof(ULong));
+        VG_(memset)(site->taken + old, 0, (site->taken_words - old) * sizeof(ULong));
+        site->next_taker = old ? site->next_taker : takers;
+        takers = old ? takers : site;
+    }
+    if (site->taken[word] >> number % 64 & 1)
+        return false;
+    site->taken[word] |= 1ULL << number % 64;
+    return true;
+}
+
 void site_reach_slowly(Site *site, Label set)
 {
     UInt bounds[2 * LEAF_RANGES];
@@ -245,24 +253,16 @@ void site_reach_slowly(Site *site, Label set)
 
     if (label_is_range(set)) {
         reach_range(site, range_start(set), range_end(set));
-        return;
-    }
-    if (range_end(set)) {
+    } else if (range_end(set)) {
         mark(site, range_end(set), range_end(set) + 1);
         mark(site, range_start(set) - 1, range_start(set));
+    } else if (!set || !take(site, label_number(set))) {
         return;
-    }
-
-    __auto_type entry = &seen[((UInt)(set >> 32) * 0x9e3779b1U + (UWord)site / 64) % SEEN_SIZE];
-    if (!set || (entry->site == site && entry->set == set))
-        return;
-    entry->site = site;
-    entry->set = set;
-    if (label_halves(set, &lower, &upper)) {
+    } else if (label_halves(set, &lower, &upper)) {
         site_reach_slowly(site, lower);
         site_reach_slowly(site, upper);
-        return;
+    } else {
+        for (UInt i = 0, count = label_ranges(set, bounds, LEAF_RANGES, &coarse); i < count; i++)
+            reach_range(site, bounds[2 * i], bounds[2 * i + 1]);
     }
-    for (UInt i = 0, count = label_ranges(set, bounds, LEAF_RANGES, &coarse); i < count; i++)
-        reach_range(site, bounds[2 * i], bounds[2 * i + 1]);
 }

@@ -7,7 +7,11 @@
 #include "records.h"
 #include "sets.h"
 
-#define RECENT_EXTENTS 16
+/* A site's share of one extent. */
+typedef struct {
+    uint64_t *bits;  /* NULL until some of it is reached */
+    UInt full_until; /* every position is reached from this extent up to that one */
+} Reach;
 
 typedef struct Site {
     struct Site *next;
@@ -19,10 +23,14 @@ typedef struct Site {
     bool reported;
     Addr caller;
     struct Site *last_called;
-    /* So that reaching the same input again is quick. */
+    Reach *reaches; /* of extent_count extents, from first_extent on */
+    UInt first_extent, extent_count;
+    /* So that reaching the same input again is quick: a range, and a bit for each large set. One
+     * that has grown differs from those in a few nodes. */
     UInt covered_start, covered_end;
-    UInt recent_extents[RECENT_EXTENTS];
-    uint64_t *recent_bits[RECENT_EXTENTS];
+    ULong *taken;
+    UInt taken_words;
+    struct Site *next_taker;
 } Site;
 
 void sites_start(void);
@@ -44,11 +52,10 @@ static inline Site *site_for_caller(Site *site, Addr caller)
 
 static inline void site_reach(Site *site, Label set)
 {
-    UInt position = range_start(set), extent = position / EXTENT_SIZE;
-    UInt slot = extent % RECENT_EXTENTS;
+    UInt position = range_start(set), index = position / EXTENT_SIZE - site->first_extent;
 
-    if (range_end(set) - position == 1 && site->recent_extents[slot] == extent)
-        site->recent_bits[slot][position % EXTENT_SIZE / 64] |= 1ULL << position % 64;
+    if (range_end(set) - position == 1 && index < site->extent_count && site->reaches[index].bits)
+        site->reaches[index].bits[position % EXTENT_SIZE / 64] |= 1ULL << position % 64;
     else
         site_reach_slowly(site, set);
 }

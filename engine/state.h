@@ -25,8 +25,12 @@ typedef struct {
 
 #if defined(VGA_amd64)
 #define OFFSET_SP STATE_OFFSET(values.guest_RSP)
+#define OFFSET_IP STATE_OFFSET(values.guest_RIP)
+#define OFFSET_VECTORS STATE_OFFSET(values.guest_YMM0)
 #else
 #define OFFSET_SP STATE_OFFSET(values.guest_ESP)
+#define OFFSET_IP STATE_OFFSET(values.guest_EIP)
+#define OFFSET_VECTORS STATE_OFFSET(values.guest_XMM0)
 #endif
 
 static inline bool state_within(Int offset, Int start, Int end)

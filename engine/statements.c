@@ -3,6 +3,7 @@
 
 #include "accesses.h"
 #include "flags.h"
+#include "guesses.h"
 #include "hooks.h"
 #include "opaque.h"
 #include "options.h"
@@ -115,11 +116,11 @@ static void follow_look_up(Value *value, const Value *address)
         steer(value, address->operands[0]);
 }
 
-static Value *load(IRExpr *atom, const Value *address)
+static Value *load(IRExpr *atom, const Value *address, bool guessing)
 {
     Value *value = value_new(atom);
 
-    access_load(value, address);
+    access_load(value, address, guessing);
     follow_look_up(value, address);
     return value;
 }
@@ -137,7 +138,7 @@ static Value *expression(IRExpr *atom, const IRExpr *data)
                            data->Iex.GetI.bias);
         return value;
     case Iex_Load:
-        return load(atom, value_of(data->Iex.Load.addr));
+        return load(atom, value_of(data->Iex.Load.addr), true);
     case Iex_Unop:
         return operation(atom, data->Iex.Unop.op, (Value *[]){value_of(data->Iex.Unop.arg)}, 1);
     case Iex_Binop:
@@ -196,7 +197,7 @@ static void guarded_load(const IRLoadG *access)
     typeOfIRLoadGOp(access->cvt, &result_type, &loaded_type);
 
     Value *loaded = value_new(zeros(loaded_type));
-    access_load(loaded, access_guarded(access->guard, address));
+    access_load(loaded, access_guarded(access->guard, address), false);
     follow_look_up(loaded, address);
     if (loaded_type != result_type)
         loaded = implied(CONVERSIONS[access->cvt - ILGop_16Uto32], loaded, NULL);
@@ -211,7 +212,7 @@ static void guarded_store(const IRStoreG *access)
     Value *data = value_of(access->data), *old = value_new(data->atom);
     const Value *address = access_guarded(access->guard, value_of(access->addr));
 
-    access_load(old, address);
+    access_load(old, address, false);
     access_store(address, guarded_choice(value_of(access->guard), data, old));
 }
 
@@ -226,7 +227,8 @@ static void compare_and_swap(const IRCAS *swap)
         if (i)
             addresses[i] =
                 implied(sized(Iop_Add8, WORD_TYPE), addresses[0], value_new(word(old[0]->size)));
-        value_define(temporaries[i], old[i] = load(IRExpr_RdTmp(temporaries[i]), addresses[i]));
+        value_define(temporaries[i],
+                     old[i] = load(IRExpr_RdTmp(temporaries[i]), addresses[i], false));
 
         Value *equal = implied(sized(Iop_CmpEQ8, old[i]->type), old[i], value_of(expected[i]));
         success = i ? implied(Iop_And1, success, equal) : equal;
@@ -341,6 +343,7 @@ void statements_follow(IRStmt *statement)
         trace_statement(statement);
     emit(statement);
     after(statement);
+    guesses_note(statement);
     if (traced && statement->tag != Ist_Exit)
         trace_statement(statement);
 }

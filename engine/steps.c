@@ -5,10 +5,12 @@
 #include "lanes.h"
 #include "options.h"
 #include "sites.h"
+#include "threads.h"
 
 #define RUNS_BEFORE_RETIRING 1024
 
 Label slots[SLOT_LIMIT + 64] __attribute__((aligned(64)));
+Int slots_in_use = SLOT_TEMPORARIES;
 
 static Addr retiring[64];
 static UInt retiring_count;
@@ -258,14 +260,15 @@ static void run_with_origins(Step *step, const Scratch *scratch)
             extend(to, gate, a, step->lane, step->size);
             break;
         case STEP_SHIFT:
-            shift(to, gate, a, step->lane, step->x ? step->constant * (Long)x : step->constant);
+            shift(to, gate, a, step->lane,
+                  step->constant * (step->x ? (Int)x & (8 * step->lane - 1) : 1));
             break;
         case STEP_MERGE:
             merge(to, a, x, &slots[step->b], log[step->y]);
             break;
         case STEP_CARRY:
             if (x && label_is_lanes(a[__builtin_ctzll(x) / 8]) && !log[step->y] &&
- lanes_carry(a, x, step->size, to))
+                lanes_carry(a, x, step->size, to))
                 break;
             carry(to, gate, a, x, &slots[step->b], log[step->y],
                   step->z ? x ^ log[step->y] ^ log[step->z] : ~0ULL);
@@ -280,6 +283,8 @@ static void run_with_origins(Step *step, const Scratch *scratch)
             run_other(step, log);
         }
     }
+    if (lanes_weight() >= threads_collect_at)
+        threads_collect_sets();
 }
 
 static void run_without_origins(Step *step, const Scratch *scratch)

@@ -62,6 +62,7 @@ typedef struct {
 #define SLOT_TEMPORARIES (SLOT_REGISTERS + STATE_SIZE + 32)
 
 extern Label slots[SLOT_LIMIT + 64];
+extern Int slots_in_use; /* by any block */
 
 void steps_run(Step *step, const ThreadRegisters *registers);
 /* Catches up with a block that a fault has cut short. */

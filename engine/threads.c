@@ -5,6 +5,7 @@
  */
 #include "threads.h"
 
+#include "guesses.h"
 #include "hooks.h"
 #include "labels.h"
 #include "lanes.h"
@@ -17,7 +18,7 @@
 /* Handlers that leave by longjmp never end, so the oldest are forgotten past this depth. */
 #define HANDLER_DEPTH 64
 /* In units of a node's size: enough to make each collection worth its cost. */
-#define LEAST_GARBAGE (1U << 15)
+#define LEAST_GARBAGE (1U << 13)
 
 typedef struct Saved {
     struct Saved *outer;
@@ -33,7 +34,7 @@ typedef struct {
 static Thread *threads;
 static ThreadId running = 1;
 static ThreadId highest = 1;
-static ULong collect_at = LEAST_GARBAGE;
+ULong threads_collect_at = LEAST_GARBAGE;
 
 static Label *const registers = &slots[SLOT_REGISTERS];
 
@@ -150,17 +151,12 @@ static void register_written(CorePart part, ThreadId thread, PtrdiffT offset, Si
     VG_(set_shadow_regs_area)(thread, 1, offset, size, CLEAN);
 }
 
-static ULong weight_in_use(void)
-{
-    return sets_in_use + 4ULL * lanes_in_use;
-}
-
 void threads_collect_sets(void)
 {
-    if (weight_in_use() < collect_at)
-        return;
+    sets_review();
+    sets_begin_keeping();
     labels_keep_all();
-    lanes_keep(registers, STATE_SIZE);
+    lanes_keep(slots, slots_in_use);
     for (ThreadId thread = 1; thread <= highest; thread++) {
         if (threads[thread].waiting)
             lanes_keep(threads[thread].waiting->labels, STATE_SIZE);
@@ -170,7 +166,8 @@ void threads_collect_sets(void)
     lanes_sweep();
     sites_forget_sets();
     /* A collection reads every label, so the more there are, the longer it is put off. */
-    collect_at = 2 * weight_in_use() + LEAST_GARBAGE + (ULong)labels_pages_in_use * LABEL_PAGE / 16;
+    threads_collect_at =
+        2 * lanes_weight() + LEAST_GARBAGE + (ULong)labels_pages_in_use * LABEL_PAGE / 16;
 }
 
 static void first_instruction(ThreadId thread)
@@ -186,7 +183,6 @@ static void starting_code(ThreadId thread, ULong blocks_run)
 {
     (void)blocks_run;
     threads_switch_to(thread);
-    threads_collect_sets();
 }
 
 static void stopped_code(ThreadId thread, ULong blocks_run)
@@ -194,6 +190,7 @@ static void stopped_code(ThreadId thread, ULong blocks_run)
     (void)blocks_run;
     steps_finish(thread);
     steps_retire();
+    guesses_learn(thread);
 }
 
 void threads_track(void)

@@ -157,8 +157,8 @@ class _Filler:
 
 
 def jump(random):
-    """Ends a block. Both ways lead to the same place, so the condition decides nothing."""
-    return f"j{random.choice(['mp', 'mp', random.choice(CONDITIONS)])} .+2"
+    """Most end a block. Both ways lead to the same place, so the condition decides nothing."""
+    return f"j{random.choice(['mp', *random.sample(CONDITIONS, 2)])} .+2"
 
 
 def make_step(form, bits, random, jumps=0.0):

@@ -97,8 +97,9 @@ def output_origins(report, size):
 
 def fault_of(call, found):
     slot, terminator = call.destination()
+    nuls = [None, call.string(1)[-1]]
     for offset, (expected, origin) in enumerate(zip(slot, found)):
-        if origin != expected and not (offset == terminator and origin is None):
+        if origin != expected and not (offset == terminator and origin in nuls):
             return f"byte {offset - MARGIN} is from {origin}, not {expected}"
     named = set().union(*(origin if isinstance(origin, set) else {origin}
                           for origin in found[call.size:])) - {None}
