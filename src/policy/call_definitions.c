@@ -101,7 +101,7 @@ GHashTable *call_definitions_parse(const char *path, const char *text, WeirError
 {
     g_autoptr(GHashTable) definitions = g_hash_table_new_full(NULL, NULL, NULL, free_definition);
     g_autoptr(json_tokener) tokener = json_tokener_new();
-    JsonScan scan = {path, text, text, strchr(text, '\0'), tokener, error};
+    JsonScan scan = {path, text, text, strchr(text, '\0'), tokener, .error = error};
 
     if (!scan_mark(&scan, '[')) {
         scan_fail(&scan, "expected a JSON list of call definitions");

@@ -106,7 +106,7 @@ JsonNode *json_tree_parse_start(const char *path, const char *text, bool *has_mo
                                 WeirError **error)
 {
     g_autoptr(json_tokener) tokener = json_tokener_new();
-    Parser parser = {{path, text, text, strchr(text, '\0'), tokener, error}, text, 1};
+    Parser parser = {{path, text, text, strchr(text, '\0'), tokener, .error = error}, text, 1};
     g_autoptr(JsonNode) root = start_node(&parser);
 
     if (*root->at != '{') {

@@ -100,10 +100,12 @@ static bool take_entries(JsonScan *scan, json_object *root, const char *key, con
 {
     for (size_t index = 0; !scan_mark(scan, ']'); index++) {
         g_autoptr(json_object) entry = NULL;
+        size_t kept = scan->kept;
         const JsonLists *inner = lists->enter ? lists->enter(root, key, index, lists->data) : NULL;
         if (!scan_entry(scan, inner, &entry) || !scan_separator(scan, ']'))
             return false;
         lists->take(root, key, index, entry, lists->data);
+        scan->kept = kept;
     }
     return true;
 }
@@ -154,7 +156,13 @@ json_object *json_file_parse(const char *path, const char *text, const JsonLists
 {
     g_autoptr(json_tokener) tokener = json_tokener_new_ex(JSON_MAX_NESTING);
     g_autoptr(json_object) root = json_object_new_object();
-    JsonScan scan = {path, text, text, strchr(text, '\0'), tokener, error};
+    JsonScan scan = {path,
+                     text,
+                     text,
+                     strchr(text, '\0'),
+                     tokener,
+                     .error = error,
+                     .most_tree_mib = lists->most_tree_mib};
 
     return take_document(&scan, root, lists) ? g_steal_pointer(&root) : NULL;
 }

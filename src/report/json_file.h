@@ -16,6 +16,7 @@ typedef struct JsonLists {
     /* If set, it is called before each entry is read. It may give the entry's own lists to hand
      * over in the same way, with the entry for their root. */
     const struct JsonLists *(*enter)(json_object *root, const char *key, size_t index, void *data);
+    int most_tree_mib; /* for a stranger's file: how much of the text may be a tree at once */
 } JsonLists;
 
 /* The object in text, in which each of lists is left empty. path is for messages. */

@@ -47,8 +47,40 @@ bool scan_mark(JsonScan *scan, char mark)
     return true;
 }
 
+/* An object or a list takes hundreds of bytes in json-c's tree, however short its text. So a value
+ * is weighed as it is parsed, a piece at a time. */
+static bool scan_weighed_value(JsonScan *scan, json_object **value)
+{
+    enum { PIECE_BYTES = 4096, CONTAINER_WEIGHT = 32 };
+    enum json_tokener_error fault = json_tokener_continue;
+
+    *value = NULL;
+    json_tokener_reset(scan->tokener);
+    while (fault == json_tokener_continue && scan->at < scan->end) {
+        if (scan->kept > (size_t)scan->most_tree_mib << 20) {
+            g_autofree char *problem = g_strdup_printf(
+                "the values here are larger than the limit of %d MiB", scan->most_tree_mib);
+            return scan_fail(scan, problem);
+        }
+        *value = json_tokener_parse_ex(scan->tokener, scan->at,
+                                       (int)MIN(scan->end - scan->at, PIECE_BYTES));
+        fault = json_tokener_get_error(scan->tokener);
+        for (size_t left = json_tokener_get_parse_end(scan->tokener); left > 0; left--, scan->at++)
+            scan->kept += *scan->at == '{' || *scan->at == '[' ? CONTAINER_WEIGHT : 1;
+    }
+    if (fault == json_tokener_success)
+        return true;
+
+    g_autofree char *problem =
+        g_strconcat("not valid JSON: ", json_tokener_error_desc(fault), NULL);
+    return scan_fail(scan, problem);
+}
+
 bool scan_value(JsonScan *scan, json_object **value)
 {
+    if (scan->most_tree_mib)
+        return scan_weighed_value(scan, value);
+
     int length = (int)MIN(scan->end - scan->at, MAX_VALUE_MIB << 20);
 
     json_tokener_reset(scan->tokener);

@@ -20,6 +20,8 @@ typedef struct {
     const char *end;
     json_tokener *tokener;
     WeirError **error;
+    int most_tree_mib; /* if set, a limit on kept */
+    size_t kept;       /* the weight of the values read; whoever frees one takes its part off */
 } JsonScan;
 
 /* Sets the error, with the line and column of scan->at. Returns false. */

@@ -398,7 +398,7 @@ static bool start_alike(const WeirReport *one, const WeirReport *other)
 /* A fault at the top level comes before one in a list, which a newer format would explain. */
 static WeirError *read_report(const char *path, const char *text, Loading *loading)
 {
-    const JsonLists handed = {list_keys, take_entry, loading, enter_entry};
+    const JsonLists handed = {list_keys, take_entry, loading, .enter = enter_entry};
     JsonCursor top = {.path = path, .index = -1};
     g_autoptr(json_object) root = top.object = json_file_parse(path, text, &handed, &top.error);
     if (!root)
@@ -429,7 +429,7 @@ WeirReport *load_report(const char *path, GString *left_out, WeirError **error)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) origins = g_array_new(false, false, sizeof(Origin));
     Loading loading = {.entry.path = path, .left_out = names, .ranges.origins = origins};
-    loading.range_lists = (JsonLists){range_keys, take_range, &loading, NULL};
+    loading.range_lists = (JsonLists){range_keys, take_range, .data = &loading};
     g_autoptr(WeirError) fault = read_report(path, text, &loading);
     g_autoptr(WeirReport) report = loading.report;
     weir_error_free(loading.entry.error);

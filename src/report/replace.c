@@ -82,7 +82,8 @@ static int write_in_place(const char *path, ContentWriter *writer, const void *d
 }
 
 /* With no writer, this only tries to make the temporary file. */
-static int write_and_rename(const char *path, mode_t mode, ContentWriter *writer, const void *data)
+static int write_and_rename(const char *path, mode_t mode, ContentWriter *writer,
+                            bool (*keeps)(const void *data), const void *data)
 {
     g_autofree char *destination = follow_links(path);
     g_autofree char *temporary = beside(destination, ".weir-XXXXXX");
@@ -92,31 +93,40 @@ static int write_and_rename(const char *path, mode_t mode, ContentWriter *writer
         return errno;
 
     int number = 0;
+    bool renamed = false;
     if (writer) {
         /* This undoes the umask. A file system without modes may refuse, and loses nothing. */
         if (mode)
             fchmod(descriptor, (mode_t)permissions);
         number = write_and_close(descriptor, writer, data);
-        if (!number && rename(temporary, destination) != 0)
-            number = errno;
+        if (!number && (!keeps || keeps(data))) {
+            renamed = rename(temporary, destination) == 0;
+            number = renamed ? 0 : errno;
+        }
     } else {
         close(descriptor);
     }
-    if (number || !writer)
+    if (!renamed)
         unlink(temporary);
     return number;
 }
 
-bool replace_file(const char *path, ContentWriter *writer, const void *data, WeirError **error)
+bool replace_file_if(const char *path, ContentWriter *writer, bool (*keeps)(const void *data),
+                     const void *data, WeirError **error)
 {
     mode_t mode;
     int number = inspect(path, &mode);
 
     if (!number && !is_stream(mode))
-        number = write_and_rename(path, mode, writer, data);
+        number = write_and_rename(path, mode, writer, keeps, data);
     else if (!number && writer)
         number = write_in_place(path, writer, data);
     return !number || error_set(error, WEIR_STEP_WRITE, path, number, "cannot write");
+}
+
+bool replace_file(const char *path, ContentWriter *writer, const void *data, WeirError **error)
+{
+    return replace_file_if(path, writer, NULL, data, error);
 }
 
 bool replace_check(const char *path, WeirError **error)
