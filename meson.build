@@ -20,10 +20,12 @@ add_project_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.16', include_type: 'system')
-# Each shared library slows every start, so libsodium is linked in; libassuan and libdw load on use.
+# Each shared library slows every start, so each of these is linked in or loaded on use.
 sodium = dependency('libsodium', static: true, include_type: 'system')
 assuan = dependency('libassuan', include_type: 'system').partial_dependency(compile_args: true)
 libdw = dependency('libdw', include_type: 'system').partial_dependency(compile_args: true)
+zlib = dependency('zlib', static: true, include_type: 'system')
+meson.get_compiler('c').has_header('intel-pt.h', required: true)
 valgrind = dependency('valgrind', version: '>= 3.19')
 
 libdir = get_option('prefix') / get_option('libdir')
@@ -60,6 +62,7 @@ subdir('src/sandbox')
 subdir('src/instrument')
 subdir('src/cve')
 subdir('src/flow')
+subdir('src/record')
 subdir('src/cli')
 
 # The programs and the unit tests link this, so they see more than the public header.
@@ -89,8 +92,8 @@ supervision_dep = declare_dependency(
 
 sanitizer_options = get_option('b_sanitize') == 'none' ? [] : files('tests/sanitizer_options.c')
 
-cli_deps = [core_dep, sodium, assuan, dependency('threads')]
-cli = static_library('weir-cli', cli_sources + flow_sources, dependencies: cli_deps)
+cli_deps = [core_dep, sodium, assuan, libdw, zlib, dependency('threads')]
+cli = static_library('weir-cli', cli_sources + flow_sources + record_sources, dependencies: cli_deps)
 foreach name, sources : fronts
   executable(
     name,

@@ -84,7 +84,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint hunt policy cve report --help --version
+        _weir_offer watch run taint hunt decode policy cve report --help --version
         return
     fi
 
@@ -111,6 +111,10 @@ _weir() {
         options='--seeds --out --time --first --jobs --timeout --memory --read --solver
             --no-solving --quiet --output'
         ;;
+    decode:*)
+        options='--blocks --count --calls --drcov --perfetto --depth --thread --image --all'
+        operands=
+        ;;
     policy:learn)
         _weir_complete_command 3 && return
         options="$rules --output --grace"
@@ -128,6 +132,8 @@ _weir() {
 
     case $prev in
     -o | --output | --target | --exclude | --read | --write | --deny | --ask | --file) _filedir ;;
+    --drcov | --perfetto) _filedir ;;
+    --depth | --thread | --image) ;;
     --policy) _filedir json ;;
     --seeds | --out) _filedir ;;
     --time | --jobs) ;;

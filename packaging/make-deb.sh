@@ -30,7 +30,7 @@ depends=$(dpkg-shlibdeps -O "$stage"/usr/bin/* "$libdir/weir-supervisor" "$libdi
     echo "Version: $version"
     echo "Installed-Size: $(du -sk "$stage/usr" | cut -f 1)"
     # libassuan and libdw are loaded on first use, which dpkg-shlibdeps cannot see.
-    echo "Depends: ${depends#shlibs:Depends=}, libassuan0, libdw1, valgrind"
+    echo "Depends: ${depends#shlibs:Depends=}, libassuan0, libdw1, libipt2, valgrind"
     # The engine contains Valgrind's core.
     echo "Built-Using: $(dpkg-query -Wf '${source:Package} (= ${source:Version})' valgrind)"
 } >generated

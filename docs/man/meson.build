@@ -6,6 +6,7 @@ pages = [
   'weir-run.1',
   'weir-taint.1',
   'weir-hunt.1',
+  'weir-decode.1',
   'weir-policy.1',
   'weir-cve.1',
   'weir-report.1',

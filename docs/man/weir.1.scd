@@ -43,6 +43,9 @@ them to a policy, ask the user about the rest, and follow where their input goes
 	Search for inputs that make a program fault, and name the line. See
 	*weir-hunt*(1).
 
+*decode*
+	Show a recording's blocks, calls, coverage or timeline. See *weir-decode*(1).
+
 *policy*
 	Learn, check, explain or sign a policy. See *weir-policy*(1).
 

@@ -40,6 +40,7 @@ int cli_misuse(const Usage *usage, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int cli_unknown(const Usage *usage, const char *what, const char *typed, const char *const *words);
 
 int command_cve(char **argv);
+int command_decode(char **argv);
 int command_explain(char **argv);
 int command_hash_password(char **argv);
 int command_hunt(char **argv);

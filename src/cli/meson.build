@@ -18,6 +18,7 @@ cli_sources = files(
   'cve_run.c',
   'cve_setup.c',
   'cve_tally.c',
+  'decode.c',
   'dialogue_pinentry.c',
   'dialogue_terminal.c',
   'explain.c',

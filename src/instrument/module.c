@@ -18,7 +18,8 @@ typedef struct {
 struct Module {
     Elf *elf;
     Elf *debug;      /* or NULL */
-    GArray *symbols; /* these two are made on first use */
+    GArray *symbols; /* these three are made on first use */
+    GArray *imports;
     Lines *lines;
     bool looked_for_lines;
 };
@@ -104,6 +105,7 @@ void module_free(Module *module)
         return;
     g_clear_pointer(&module->lines, lines_free);
     g_clear_pointer(&module->symbols, g_array_unref);
+    g_clear_pointer(&module->imports, g_array_unref);
     libdw.elf_end(module->debug);
     libdw.elf_end(module->elf);
     g_free(module);
@@ -163,7 +165,7 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : (int)strlen(b->name) - (int)strlen(a->name);
 }
 
-const char *module_symbol(Module *module, uint64_t address)
+const char *module_symbol_start(Module *module, uint64_t address, uint64_t *start)
 {
     if (!module->symbols) {
         module->symbols = g_array_new(false, false, sizeof(Symbol));
@@ -173,7 +175,51 @@ const char *module_symbol(Module *module, uint64_t address)
     }
 
     const Symbol *symbol = span_find(module->symbols, address);
+    *start = symbol ? symbol->span.start : address;
     return symbol ? symbol->name : NULL;
+}
+
+const char *module_symbol(Module *module, uint64_t address)
+{
+    return module_symbol_start(module, address, &(uint64_t){0});
+}
+
+static void add_imports(GArray *imports, Elf *elf, Elf_Scn *relocations, Elf_Scn *symbols)
+{
+    Elf_Data *data = libdw.elf_getdata(relocations, NULL);
+    Elf_Data *table = libdw.elf_getdata(symbols, NULL);
+    GElf_Shdr header;
+    GElf_Rela entry;
+    GElf_Sym named;
+    if (!libdw.gelf_getshdr(symbols, &header))
+        return;
+
+    for (int i = 0; libdw.gelf_getrela(data, i, &entry); i++) {
+        if (!libdw.gelf_getsym(table, (int)GELF_R_SYM(entry.r_info), &named))
+            continue;
+        Symbol import = {{entry.r_offset, entry.r_offset + 1},
+                         libdw.elf_strptr(elf, header.sh_link, named.st_name)};
+        if (import.name && *import.name)
+            g_array_append_val(imports, import);
+    }
+}
+
+const char *module_import(Module *module, uint64_t address)
+{
+    Elf *elf = module->elf;
+    GElf_Shdr header;
+
+    if (!module->imports) {
+        module->imports = g_array_new(false, false, sizeof(Symbol));
+        for (Elf_Scn *section = NULL; (section = libdw.elf_nextscn(elf, section));) {
+            if (libdw.gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+                add_imports(module->imports, elf, section, libdw.elf_getscn(elf, header.sh_link));
+        }
+        g_array_sort(module->imports, span_compare);
+    }
+
+    const Symbol *import = span_find(module->imports, address);
+    return import ? import->name : NULL;
 }
 
 Lines *module_lines(Module *module)

@@ -15,5 +15,9 @@ void module_free(Module *module);
 bool module_address(const Module *module, uint64_t offset, uint64_t *address);
 /* The symbol that covers address, or NULL. */
 const char *module_symbol(Module *module, uint64_t address);
+/* The same, with the address at which the symbol starts. */
+const char *module_symbol_start(Module *module, uint64_t address, uint64_t *start);
+/* The symbol whose address the loader puts in the word at address, or NULL. */
+const char *module_import(Module *module, uint64_t address);
 /* NULL without debug information. */
 Lines *module_lines(Module *module);
