@@ -14,7 +14,7 @@
 
 extern Int VG_(cl_exec_fd);
 
-Switchboard *exchange;
+Switchboard *switchboard;
 
 static Channel *channel;
 static UChar *ring;
@@ -34,8 +34,8 @@ static void *map_journal_at(ULong offset, SizeT size)
 
 static void ring_bell(void)
 {
-    __atomic_add_fetch(&exchange->bell, 1, __ATOMIC_SEQ_CST);
-    own_call(__NR_futex, (UWord)&exchange->bell, VKI_FUTEX_WAKE, 1, 0, 0, 0);
+    __atomic_add_fetch(&switchboard->bell, 1, __ATOMIC_SEQ_CST);
+    own_call(__NR_futex, (UWord)&switchboard->bell, VKI_FUTEX_WAKE, 1, 0, 0, 0);
 }
 
 static void await_change(const UInt *futex, UInt seen)
@@ -55,7 +55,7 @@ static bool set_lock(UInt number, Short type)
 /* The lock comes first, or the host would take a new channel for an abandoned one. */
 static bool claim(UInt number)
 {
-    Channel *wanted = &exchange->channels[number];
+    Channel *wanted = &switchboard->channels[number];
 
     if (wanted->image || !set_lock(number, WRITE_LOCK))
         return false;
@@ -71,7 +71,7 @@ static bool claim(UInt number)
 static bool claim_any(void)
 {
     for (UInt round = 0; round < PATIENCE; round++) {
-        for (UInt number = 0; number < MIN(exchange->channel_count, CHANNEL_LIMIT); number++) {
+        for (UInt number = 0; number < MIN(switchboard->channel_count, CHANNEL_LIMIT); number++) {
             if (claim(number))
                 return true;
         }
@@ -84,12 +84,12 @@ void channel_open(UInt birth)
 {
     BeginMessage begin = {VG_(getpid)(), 8 * VG_WORDSIZE, image, birth};
 
-    if (!exchange)
-        exchange = map_journal_at(JOURNAL_HEADER_SIZE, SEGMENT_UNIT);
+    if (!switchboard)
+        switchboard = map_journal_at(JOURNAL_HEADER_SIZE, SEGMENT_UNIT);
     if (channel)
         VG_(am_munmap_valgrind)((Addr)ring, RING_SIZE);
     channel = NULL;
-    image = __atomic_add_fetch(&exchange->segment.image, 1, __ATOMIC_RELAXED);
+    image = __atomic_add_fetch(&switchboard->segment.image, 1, __ATOMIC_RELAXED);
     if (!claim_any()) {
         journal_note(NOTE_INCOMPLETE, 0, (Place){0},
                      "Too many processes ran at once, so some of them have no trace.");

@@ -7,7 +7,7 @@
 #include "core.h"
 #include "records.h"
 
-extern Switchboard *exchange;
+extern Switchboard *switchboard;
 
 /* birth is 0 after an exec. In the child of a fork, it says which child this is. */
 void channel_open(UInt birth);

@@ -22,7 +22,7 @@ typedef struct __attribute__((packed, may_alias)) {
 typedef struct {
     UInt number;
     Int tid;
-    Word depth;    /* calls less returns, apart from what Pending counts */
+    Word depth;   /* calls less returns, apart from what Pending counts */
     Addr left_at; /* where it was interrupted, or 0 */
 } Thread;
 

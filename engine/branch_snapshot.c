@@ -234,8 +234,9 @@ static void take(Addr address, bool is_api, UInt occurrence)
     if (!branch_options.state)
         return;
 
-    SnapshotMessage message = {read_registers(address), VG_(brk_limit), program_base,
-                               VG_(cl_exec_fd),         followed_thread, is_api, occurrence};
+    SnapshotMessage message = {
+        read_registers(address), VG_(brk_limit), program_base, VG_(cl_exec_fd),
+        followed_thread,         is_api,         occurrence};
     channel_send(MESSAGE_SNAPSHOT, &message, NULL, 0);
     send_mappings();
     channel_send(MESSAGE_SNAPSHOT_END, NULL, NULL, 0);

@@ -69,8 +69,8 @@ static void start(void)
         snapshot_start();
         /* The sandbox saves the whole of a regular file. */
         if (branch_options.keeps_stdin && status_of_fd(0, &input) && !VKI_S_ISREG(input.mode)) {
-            exchange->stdin_device = input.id.device;
-            exchange->stdin_inode = input.id.inode;
+            switchboard->stdin_device = input.id.device;
+            switchboard->stdin_inode = input.id.inode;
         }
     }
     VG_(atfork)(forking, NULL, forked);
@@ -87,13 +87,13 @@ static bool is_stdin(Int fd)
 {
     FileStatus status;
 
-    return exchange->stdin_inode && status_of_fd(fd, &status) &&
-           same_file(status.id, (FileId){exchange->stdin_device, exchange->stdin_inode});
+    return switchboard->stdin_inode && status_of_fd(fd, &status) &&
+           same_file(status.id, (FileId){switchboard->stdin_device, switchboard->stdin_inode});
 }
 
 static void send_stdin(const struct vki_iovec *parts, SizeT size)
 {
-    RangeMessage range = {__sync_fetch_and_add(&exchange->stdin_read, size), size};
+    RangeMessage range = {__sync_fetch_and_add(&switchboard->stdin_read, size), size};
 
     for (; size; parts++) {
         const UChar *bytes = parts->iov_base;

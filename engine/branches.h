@@ -8,11 +8,11 @@
 #include "core.h"
 
 typedef struct {
-    Bool wanted;         /* --weir-branches=yes */
-    Bool packets;        /* --weir-packets=no records only the rest */
-    Bool state;          /* --weir-state=yes: sends the memory of snapshots */
-    Bool keeps_stdin;    /* --weir-keep-stdin=yes */
-    Bool api;            /* --weir-snapshot-api=yes */
+    Bool wanted;      /* --weir-branches=yes */
+    Bool packets;     /* --weir-packets=no records only the rest */
+    Bool state;       /* --weir-state=yes: sends the memory of snapshots */
+    Bool keeps_stdin; /* --weir-keep-stdin=yes */
+    Bool api;         /* --weir-snapshot-api=yes */
     Bool has_snapshot_at;
     Addr snapshot_at; /* --weir-snapshot-at=HEX */
 } BranchOptions;

@@ -5,6 +5,11 @@
 
 #include "weir/weir.h"
 
+/* With saves_state, this folder is left in the directory for saved.h. It holds what the sandbox
+ * has kept, and what was read from a stdin that is no file. */
+#define CAPTURE_KEPT ".kept"
+#define CAPTURE_STDIN CAPTURE_KEPT "/stdin"
+
 typedef struct Capture Capture;
 
 typedef struct {
@@ -16,6 +21,8 @@ typedef struct {
     bool snapshot_api;
     /* Also writes the snapshots, and has the sandbox save the inputs. */
     bool saves_state;
+    bool omits_stdin;
+    bool main_is_aside;    /* the main trace goes in traces/, like the others */
     const char *wait_exec; /* or NULL */
     uint64_t most_file_bytes;
     const char *const *excluded; /* resolved paths, or NULL */
@@ -32,8 +39,11 @@ typedef struct {
     int32_t pid;
     unsigned bits;
     ImageEnd end;
+    uint32_t last_thread; /* the one that ran last */
+    uint64_t items;
     uint64_t packet_bytes;
-    uint64_t buffers;
+    uint64_t plain_bytes; /* of the log */
+    uint64_t packed_bytes;
     bool went_deep;     /* more calls or returns were unmatched than ARCUS's decoder takes */
     bool replaced_code; /* that had run */
 } CapturedImage;
@@ -48,3 +58,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 const CapturedImage *capture_image(const Capture *capture, size_t index);
 /* Why something could not be written, or NULL. */
 const WeirError *capture_failure(const Capture *capture);
+
+typedef struct {
+    uint64_t size;
+    uint64_t repeats;
+} CapturedReads;
+
+/* What saves_state has brought. */
+typedef struct {
+    bool has_snapshot;
+    uint64_t snapshot_address;
+    uint32_t snapshot_thread;
+    unsigned api_snapshots;
+    const GArray *stdin_reads;
+} CapturedState;
+
+CapturedState capture_state(const Capture *capture);

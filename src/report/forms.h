@@ -26,6 +26,8 @@ void summary_write(const WeirReport *report, bool colour, FILE *stream);
 #define IN_ENTRY ", "
 /* A NULL text leaves the field out. */
 void json_put_string(GString *out, const char *separator, const char *key, const char *text);
+void json_put_strings(GString *out, const char *separator, const char *key,
+                      const char *const *words);
 void json_put_integer(GString *out, const char *separator, const char *key, uint64_t number);
 void json_append_location(GString *out, const WeirLocation *location);
 /* A NULL location leaves the field out. */

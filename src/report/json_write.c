@@ -98,8 +98,8 @@ void json_put_string(GString *out, const char *separator, const char *key, const
     append_hex(out, text);
 }
 
-static void put_strings(GString *out, const char *separator, const char *key,
-                        const char *const *words)
+void json_put_strings(GString *out, const char *separator, const char *key,
+                      const char *const *words)
 {
     bool exact = true;
 
@@ -186,7 +186,7 @@ static void append_process(GString *out, const WeirReport *report, size_t index)
     json_put_integer(out, IN_ENTRY, "pid", (uint64_t)process->pid);
     json_put_string(out, IN_ENTRY, "path", process->path ? process->path : "");
     json_put_string(out, IN_ENTRY, "script", process->script);
-    put_strings(out, IN_ENTRY, "argv", process->argv);
+    json_put_strings(out, IN_ENTRY, "argv", process->argv);
     put_ms(out, IN_ENTRY, "start_ms", process->start_ms);
     put_ms(out, IN_ENTRY, "wall_ms", process->wall_ms);
     put_ms(out, IN_ENTRY, "user_ms", process->user_ms);
@@ -265,7 +265,7 @@ static void append_question(GString *out, const WeirReport *report, size_t index
         put_flag(out, IN_ENTRY, "is_new_name", true);
     json_put_string(out, IN_ENTRY, "folder", question->folder);
     if (rights->len)
-        put_strings(out, IN_ENTRY, "rights", (const char *const *)rights->pdata);
+        json_put_strings(out, IN_ENTRY, "rights", (const char *const *)rights->pdata);
     json_put_string(out, IN_ENTRY, "answer", answer_words.names[question->answer]);
     put_flag(out, IN_ENTRY, "whole_folder", question->whole_folder);
     g_string_append_c(out, '}');
@@ -292,7 +292,7 @@ void json_write(const WeirReport *report, FILE *stream)
     g_autoptr(GString) out = g_string_new(JSON_OPENING);
 
     words_append_integer(out, REPORT_FORMAT);
-    put_strings(out, TOP_LEVEL, "command", outcome->command);
+    json_put_strings(out, TOP_LEVEL, "command", outcome->command);
     json_put_string(out, TOP_LEVEL, "cwd", outcome->cwd);
     put_exit(out, TOP_LEVEL, outcome);
     put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);

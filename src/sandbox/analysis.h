@@ -11,7 +11,10 @@
 typedef struct {
     char *directory; /* NULL for a run without the engine */
     GStrv options;
-    int journal; /* borrowed */
+    int journal;   /* borrowed */
+    char *awaited; /* if set, only the first program of this name and its descendants get it */
+    char *keep_in; /* if set, the folder in which to save their inputs; see kept.h */
+    uint64_t most_kept_bytes; /* of one file */
 } EngineSpec;
 
 /* An analysis is described in a spec, and has a state in each run of that spec. */
@@ -29,5 +32,7 @@ static inline void engine_spec_clear(EngineSpec *engine)
 {
     g_free(engine->directory);
     g_strfreev(engine->options);
+    g_free(engine->awaited);
+    g_free(engine->keep_in);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EngineSpec, engine_spec_clear)

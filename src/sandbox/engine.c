@@ -12,6 +12,7 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/detour.h"
 #include "sandbox/image.h"
+#include "sandbox/keeper.h"
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
 #include "sandbox/procfs.h"
@@ -200,6 +201,31 @@ static GString *compose_settings(const Engine *engine, const Task *task, Abi abi
     return settings;
 }
 
+bool engine_is_for(const Engine *engine, const Process *process, bool had_engine)
+{
+    const char *awaited = engine->spec->engine.awaited;
+    const Image *image = process->image;
+
+    if (!*awaited || had_engine)
+        return true;
+    return !engine->first && (g_str_equal(basename(image->path), awaited) ||
+                              (image->script && g_str_equal(basename(image->script), awaited)));
+}
+
+bool engine_holds_run(const Engine *engine, const Tree *tree)
+{
+    if (!engine || !*engine->spec->engine.awaited || tree->killing)
+        return false;
+    return engine->first ? tree_find_process(tree, engine->first) != NULL : tree->awaited > 0;
+}
+
+static void note_first(Engine *engine, const Task *task, const GString *settings)
+{
+    engine->first = task->process->record.pid;
+    if (keeper_is_on()) /* the spelling is the second setting */
+        keeper_see_start(task, settings->str + strlen(settings->str) + 1);
+}
+
 void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_first)
 {
     Image *image = task->process->image;
@@ -212,6 +238,8 @@ void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_f
     if (!obstacle && !failure) {
         image->settings = compose_settings(engine, task, start.abi, is_first);
         image->awaits_engine = true;
+        if (!engine->first)
+            note_first(engine, task, image->settings);
         return;
     }
     image->own_calls = 0;

@@ -10,6 +10,7 @@ typedef struct {
     int files[ABI_COUNT];  /* or an errno negated */
     GHashTable *passed_on; /* the options that engines gave for later ones */
     size_t passed_on_bytes;
+    pid_t first;        /* the first process that got it, or 0 */
     WeirError *failure; /* why the command could not be run under it */
 } Engine;
 
@@ -21,7 +22,12 @@ bool engine_has_arrived(const Engine *engine, pid_t pid, const Process *process)
 /* For the command's first program. False after setting the failure. */
 bool engine_can_start(Engine *engine, pid_t pid);
 /* Once the tree has noted the new program. One that cannot have the engine runs without it. */
+bool engine_is_for(const Engine *engine, const Process *process, bool had_engine);
 void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_first);
+
+/* Whether an awaited program runs, or may yet. The run then goes on though the command has ended.
+ */
+bool engine_holds_run(const Engine *engine, const Tree *tree);
 
 /* With the lock. instruction is the address of the call. */
 bool engine_made_call(const Call *call, uint32_t number, uint64_t instruction);

@@ -21,6 +21,8 @@ supervisor_sources = files(
   'image.c',
   'inspect.c',
   'interrupts.c',
+  'keeper.c',
+  'keeper_log.c',
   'landlock.c',
   'launch.c',
   'listener.c',

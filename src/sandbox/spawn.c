@@ -154,8 +154,9 @@ bool spawn_supervisor(const WeirSpec *spec, const EngineSpec *engine, Spawned *s
                          "cannot use pidfd_open, which weir needs to follow processes");
     }
 
-    g_autoptr(GVariant) encoded = spec_encode(
-        spec, &(EngineSpec){engine->directory, engine->options, journal}, spawned->temporary);
+    EngineSpec inherited = *engine;
+    inherited.journal = journal;
+    g_autoptr(GVariant) encoded = spec_encode(spec, &inherited, spawned->temporary);
     uint64_t size = g_variant_get_size(encoded);
     send_all(spawned->socket, &size, sizeof size);
     send_all(spawned->socket, g_variant_get_data(encoded), size);

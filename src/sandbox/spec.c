@@ -7,7 +7,7 @@
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbbbittmvuayayaayi)"
+#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbbbittmvuayayaayiayayt)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -207,13 +207,15 @@ GVariant *spec_encode(const WeirSpec *spec, const EngineSpec *engine, const char
     uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
 
     return g_variant_ref_sink(g_variant_new(
-        "(^aay^aay^ay@aay@a(ayayb)ddbbbbbbittmvu^ay^ay^aayi)", spec->argv, environment,
+        "(^aay^aay^ay@aay@a(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", spec->argv, environment,
         spec->directory, excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
         spec->inherit_descriptors, spec->report_children, spec->job_control, spec->asking,
         spec->traps_execs, spec->measures, getpid(), blocked, dispositions_ignored(),
         spec->policy ? policy_encode(spec->policy) : NULL, spec->mode, temporary ? temporary : "",
         engine->directory ? engine->directory : "",
-        engine->options ? engine->options : (char *[]){NULL}, engine->journal));
+        engine->options ? engine->options : (char *[]){NULL}, engine->journal,
+        engine->awaited ? engine->awaited : "", engine->keep_in ? engine->keep_in : "",
+        engine->most_kept_bytes));
 }
 
 WeirSpec *spec_decode(GBytes *bytes)
@@ -226,13 +228,14 @@ WeirSpec *spec_decode(GBytes *bytes)
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbbbittmvu^ay^ay^aayi)", &spec->argv,
+    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", &spec->argv,
                   &spec->environment, &text, &excluded, &spared, &spec->timeout, &spec->grace,
                   &spec->inherit_descriptors, &spec->report_children, &spec->job_control,
                   &spec->asking, &spec->traps_execs, &spec->measures, &spec->host,
                   &spec->blocked_signals, &spec->ignored_signals, &policy, &spec->mode,
                   &spec->temporary, &spec->engine.directory, &spec->engine.options,
-                  &spec->engine.journal);
+                  &spec->engine.journal, &spec->engine.awaited, &spec->engine.keep_in,
+                  &spec->engine.most_kept_bytes);
     if (!*spec->engine.directory)
         g_clear_pointer(&spec->engine.directory, g_free);
     spec->policy = policy ? policy_decode(policy) : NULL;

@@ -11,6 +11,7 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/hold.h"
 #include "sandbox/inherited.h"
+#include "sandbox/keeper.h"
 #include "sandbox/launch.h"
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
@@ -89,7 +90,8 @@ static bool start(Supervisor *self, WeirError **error)
     if (*spec->directory && chdir(spec->directory) < 0)
         return error_set(error, WEIR_STEP_SET_UP, spec->directory, errno,
                          "cannot enter the directory");
-    if (!confinement_init(&self->confinement, spec, error))
+    if (!confinement_init(&self->confinement, spec, error) ||
+        !keeper_init(spec, self->confinement.scopes, error))
         return false;
     self->recorder.scopes = self->confinement.scopes;
     self->recorder.refusals_only = self->confinement.quiet;
@@ -239,13 +241,14 @@ static void advance(Supervisor *self)
         }
         self->phase = PHASE_RUNNING;
     }
-    if (self->phase == PHASE_RUNNING && !tree->root) {
+    if (self->phase == PHASE_RUNNING && !tree->root &&
+        !engine_holds_run(self->tracer.engine, tree)) {
         tree_spare_daemons(tree);
         self->deadline = MIN(self->deadline, seconds_from_now(self->spec->grace));
         self->phase = PHASE_GRACE;
     }
     if (self->deadline != G_MAXINT64 && g_get_monotonic_time() >= self->deadline) {
-        if (tree->root)
+        if (tree->root || self->phase == PHASE_RUNNING)
             self->outcome.limit = WEIR_LIMIT_TIME;
         kill_tree(self);
     }

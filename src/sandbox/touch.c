@@ -4,6 +4,7 @@
 
 #include "policy/rights.h"
 #include "report/report.h"
+#include "sandbox/keeper.h"
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
 
@@ -201,7 +202,14 @@ static bool may_climb(Call *call, const GPtrArray *left)
 
 bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
 {
-    resolve(&call->view, lookup, resolved);
+    if (keeper_is_on()) {
+        Lookup thorough = *lookup;
+        thorough.glance = GLANCE_NEVER;
+        resolve(&call->view, &thorough, resolved);
+        keeper_see(call, lookup, resolved);
+    } else {
+        resolve(&call->view, lookup, resolved);
+    }
     for (guint i = 0; resolved->links && i < resolved->links->len; i++) {
         const char *link = resolved->links->pdata[i];
         bool allowed = passes_shield(call, link) &&

@@ -119,6 +119,7 @@ static void take_exec(Tracer *tracer, pid_t pid)
         return;
     }
 
+    bool had_engine = task && task->process->image->own_calls;
     if (task)
         tree_note_exec(tree, task);
     if (!task && !(task = tree_adopt(tree, pid))) {
@@ -126,7 +127,7 @@ static void take_exec(Tracer *tracer, pid_t pid)
     } else if (!gate_admits(tracer->confinement, tree->recorder, task)) {
         kill(pid, SIGKILL);
     } else {
-        if (engine)
+        if (engine && engine_is_for(engine, task->process, had_engine))
             engine_put_in(engine, tree, task, is_first);
         resume(tracer, task, PTRACE_CONT, 0);
     }
