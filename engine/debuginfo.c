@@ -272,6 +272,17 @@ void debuginfo_prepare(void)
     VG_(clo_read_var_info) = True;
 }
 
+void debuginfo_catch_up(void)
+{
+#if __VALGRIND_MAJOR__ > 3 || __VALGRIND_MINOR__ >= 22
+    static UInt epoch;
+
+    if (epoch != VG_(current_DiEpoch)().n)
+        VG_(load_all_debuginfo)();
+    epoch = VG_(current_DiEpoch)().n;
+#endif
+}
+
 bool debuginfo_has_variables(void)
 {
     return has_variables;

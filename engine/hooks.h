@@ -32,7 +32,8 @@ bool trace_option(const HChar *argument);
 void trace_usage(void);
 void trace_start(void);
 void trace_begin_block(const IRSB *original);
-/* Called once a statement and its masks have been emitted; for an exit, just before it is. */
+void trace_before_statement(const IRStmt *statement);
+/* Called once a statement and its masks have been emitted. */
 void trace_statement(const IRStmt *statement);
 void trace_end_block(const IRSB *original);
 void trace_finish(void);

@@ -96,7 +96,8 @@ static void describe_tool(void)
     VG_(details_name)("Taintgrind");
     VG_(details_version)(WEIR_VERSION);
     VG_(details_description)("weir's taint analysis engine");
-    VG_(details_copyright_author)("Part of weir. GNU GPL, version 2 or later.");
+    VG_(details_copyright_author)
+    ("Copyright (C) weir's authors, and GNU GPL'd, version 2 or later.");
     VG_(details_bug_reports_to)("weir's maintainers");
     VG_(details_avg_translation_sizeB)(500);
     if (branches_take_over())

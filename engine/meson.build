@@ -53,6 +53,7 @@ engine_sources = files(
   'supervisor.c',
   'threads.c',
   'trace.c',
+  'trace_helpers.c',
   'trace_instrument.c',
   'trace_lines.c',
   'trace_log.c',

@@ -126,7 +126,9 @@ static void add_filter(const HChar *argument, const HChar *filter)
         VG_(sprintf)(path, "%s%s", home, filter + 1);
         filter = path;
     }
-    if (*filter == '*') {
+    if (VG_STREQ(filter, "*")) {
+        taintgrind.all = True;
+    } else if (*filter == '*') {
         add_rule((Rule){.method = BY_SUFFIX, .text = filter + 1, .is_filter = true});
     } else if (*filter == '/') {
         add_rule((Rule){.method = BY_PREFIX, .text = filter, .is_filter = true});

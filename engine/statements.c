@@ -339,12 +339,12 @@ void statements_follow(IRStmt *statement)
     bool traced = options.journal < 0;
 
     before(statement);
-    if (traced && statement->tag == Ist_Exit)
-        trace_statement(statement);
+    if (traced)
+        trace_before_statement(statement);
     emit(statement);
     after(statement);
     guesses_note(statement);
-    if (traced && statement->tag != Ist_Exit)
+    if (traced)
         trace_statement(statement);
 }
 

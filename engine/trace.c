@@ -19,11 +19,18 @@
 #define BYTES_SHOWN 8
 
 extern Bool VG_(clo_sigill_diag);
+extern Bool VG_(clo_trace_children);
 
 TraceSettings trace;
 UWord trace_printing;
 
 static Bool tainted_only = True;
+static bool has_filter;
+static Int first_process;
+
+static const HChar nothing_tainted[] =
+    "Nothing was tainted in this process. Check that --file-filter is the file's resolved path,\n"
+    "and that --taint-start is inside it. If another program reads it, add --trace-children=yes.\n";
 
 static void refuse_solver(const HChar *argument)
 {
@@ -69,7 +76,7 @@ void trace_usage(void)
 {
     static const HChar usage[] =
         "    --file-filter=<path>        taint files whose path starts so; '*<end>' matches\n"
-        "                                the end of a path, and '*' every file [none]\n"
+        "                                the end of a path, and '*' is --taint-all [none]\n"
         "    --taint-start=<hex>         first byte to taint in each file or stdin [0]\n"
         "    --taint-len=<hex>           number of bytes to taint from there [800000]\n"
         "    --taint-stdin=no|yes        taint standard input [no]\n"
@@ -94,6 +101,7 @@ void trace_start(void)
     vex->iropt_unroll_thresh = 0;
     /* explain_instruction says it more briefly. */
     VG_(clo_sigill_diag) = VG_(clo_verbosity) > 1;
+    first_process = VG_(getpid)();
     trace_log_start();
     trace_names_start();
     if (tainted_only || trace.critical_only)
@@ -103,14 +111,22 @@ void trace_start(void)
         shadow_wake();
 }
 
+/* Of several processes, one may well read nothing. */
+static bool speaks_for_the_run(void)
+{
+    return VG_(getpid)() == first_process && !VG_(clo_trace_children);
+}
+
 void trace_finish(void)
 {
     trace_flush();
+    if (has_filter && !shadow_awake && VG_(clo_verbosity) > 0 && speaks_for_the_run())
+        VG_(umsg)("%s", nothing_tainted);
 }
 
 void trace_wait_for_taint(void)
 {
-    trace.waiting_for_taint = true;
+    trace.waiting_for_taint = has_filter = true;
 }
 
 /* Code is translated afresh only at the first request, so later ones may stand in a loop. */

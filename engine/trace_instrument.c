@@ -8,6 +8,7 @@
 #include "bits.h"
 #include "hooks.h"
 #include "options.h"
+#include "trace_helpers.h"
 #include "trace_log.h"
 #include "trace_names.h"
 #include "trace_step.h"
@@ -37,14 +38,9 @@ static IRExpr *requested; /* under PRINT_ON_REQUEST: whether this run of the blo
 static void print(const Step *step, const UChar *value, const UChar *mask, Addr address,
                   bool address_tainted)
 {
-    Event event = {step, value, mask, address, false, address_tainted};
+    Event event = event_of(step, value, mask, address, address_tainted);
 
-    for (UInt i = 0; i < step->size && !event.tainted; i++)
-        event.tainted = mask[i];
-    if (event.tainted || address_tainted)
-        trace.waiting_for_taint = false;
-    if (!trace.waiting_for_taint)
-        trace_print(&event);
+    trace_print(&event);
 }
 
 static void print_word(const Step *step, UWord value, UWord mask, Addr address, UWord address_mask)
@@ -313,19 +309,31 @@ static void follow_swap(const IRCAS *swap)
                (Facts){swap->dataHi, NULL, upper, bits_of(swap->addr), swapped});
 }
 
+static IRExpr *if_printing(IRExpr *happens)
+{
+    return requested ? binop(Iop_And1, requested, happens) : happens;
+}
+
 /* Of the helpers that touch memory, those with one value load and store an 80-bit float. The rest
- * save and restore whole sets of registers, and get no line. */
+ * save and restore whole sets of registers, and only restoring gets lines. */
 static void follow_helper(const IRDirty *call)
 {
     bool returns = call->tmp != IRTemp_INVALID;
 
-    if (returns && call->mFx == Ifx_Read && isIRAtom(call->args[0]))
+    if (returns && !call->nFxState && call->mFx == Ifx_Read) {
         follow_load(call->tmp, call->mAddr, call->guard);
-    else if (call->mFx == Ifx_Write && !call->nFxState && call->args[0] && call->args[1])
+    } else if (call->mFx == Ifx_Write && !call->nFxState && call->args[0] && call->args[1]) {
         follow_store(call->mAddr, call->args[1], call->guard);
-    else if (returns)
-        follow(step_of(STEP_CALL, call->tmp, vex_name(call->cee, Iop_INVALID), call->args),
-               (Facts){.value = IRExpr_RdTmp(call->tmp), .happens = call->guard});
+    } else if (!trace.critical_only) {
+        Step step = step_of(call->nFxState ? STEP_HELPER : STEP_CALL, IRTemp_INVALID,
+                            vex_name(call->cee, Iop_INVALID), call->args);
+
+        if (call->nFxState)
+            helpers_print_registers(call, &step, if_printing(call->guard));
+        step.result = call->tmp;
+        if (returns)
+            follow(step, (Facts){.value = IRExpr_RdTmp(call->tmp), .happens = call->guard});
+    }
 }
 
 /* Exits of other kinds are VEX's own checks, such as for alignment. */
@@ -346,6 +354,16 @@ void trace_begin_block(const IRSB *original)
     requested =
         trace.mode == PRINT_ON_REQUEST ? any_bit(load_at(WORD_TYPE, &trace_printing)) : NULL;
     instruction = 0;
+}
+
+void trace_before_statement(const IRStmt *statement)
+{
+    const IRDirty *call = statement->tag == Ist_Dirty ? statement->Ist.Dirty.details : NULL;
+
+    if (instruction && statement->tag == Ist_Exit)
+        follow_exit(statement);
+    else if (instruction && call && call->nFxState && !trace.critical_only)
+        helpers_note_inputs(call, if_printing(call->guard));
 }
 
 void trace_statement(const IRStmt *statement)
@@ -387,9 +405,6 @@ void trace_statement(const IRStmt *statement)
     case Ist_Dirty:
         follow_helper(statement->Ist.Dirty.details);
         break;
-    case Ist_Exit:
-        follow_exit(statement);
-        break;
     default:
         break;
     }
@@ -397,7 +412,7 @@ void trace_statement(const IRStmt *statement)
 
 void trace_end_block(const IRSB *original)
 {
-    if (instruction)
+    if (instruction && original->jumpkind != Ijk_ClientReq)
         follow(step_of(STEP_JUMP, IRTemp_INVALID, NULL, ATOMS(original->next)),
                (Facts){.value = original->next});
 }

@@ -4,6 +4,7 @@
  */
 #include "options.h"
 #include "trace.h"
+#include "trace_helpers.h"
 #include "trace_log.h"
 #include "trace_names.h"
 #include "trace_step.h"
@@ -16,6 +17,7 @@ typedef struct {
     Name result; /* a temporary; for a put, a register */
     const Name *registers;
     UInt register_count;
+    Addr memory;
     const HChar *variable;
     ULong variable_version;
 } Line;
@@ -35,7 +37,7 @@ static void put_name(const HChar *letter, Name name)
 
 static void put_result(const Line *line)
 {
-    put_name(line->step->kind == STEP_PUT ? "r" : "t", line->result);
+    put_name(line->step->result == IRTemp_INVALID ? "r" : "t", line->result);
 }
 
 /* A vector constant has one bit for each of its bytes. */
@@ -93,10 +95,10 @@ static void put_variable_name(const HChar *variable, Addr address)
 
 static void put_variable(const Line *line)
 {
-    put_variable_name(line->variable, line->event->address);
+    put_variable_name(line->variable, line->memory);
     if (trace.modern && line->variable) {
         put_text(":");
-        put_hex(line->event->address);
+        put_hex(line->memory);
     } else if (line->variable_version) {
         put_text("_");
         put_decimal(line->variable_version);
@@ -138,12 +140,16 @@ static void put_tainted_sources(const Line *line)
     } else if (step->kind == STEP_STORE) {
         put_text(separator);
         put_operand(&step->operands[1]);
-    } else if (step->kind == STEP_GET) {
+    } else {
         for (UInt i = 0; i < line->register_count; i++, separator = between) {
             put_text(separator);
             put_name("r", line->registers[i]);
         }
-    } else {
+        if (line->memory) {
+            put_text(separator);
+            put_variable(line);
+            separator = between;
+        }
         for (UInt i = 0; i < step->operand_count; i++) {
             IRTemp temporary = step->operands[i].temporary;
 
@@ -231,6 +237,7 @@ static void put_expression(const Line *line)
         put_operand(&step->operands[2]);
         break;
     case STEP_CALL:
+    case STEP_HELPER:
         put_text(step->name);
         put_text("(");
         put_operands(step, ",");
@@ -325,10 +332,9 @@ static void put_modern_fields(const Line *line)
     case STEP_BRANCH:
     case STEP_SELECT:
     case STEP_CALL:
+    case STEP_HELPER:
         put_instruction(step);
-        put_text(step->kind == STEP_CALL     ? step->name
-                 : step->kind == STEP_SELECT ? "ITE"
-                                             : "IfGoto");
+        put_text(step->name ?: step->kind == STEP_SELECT ? "ITE" : "IfGoto");
     }
     next_field();
     put_colour(line->event->tainted ? RED : PLAIN);
@@ -340,37 +346,56 @@ static void put_modern_fields(const Line *line)
     next_field();
 }
 
-static void name_variable(Line *line)
+static void name_variable(Line *line, Addr address)
 {
-    const Event *event = line->event;
     bool stores = line->step->kind == STEP_STORE;
 
     /* A clean store still makes a version. */
-    if (!event->tainted && !stores)
+    if (!line->event->tainted && !stores)
         return;
-    line->variable = variable_at(event->address);
+    line->memory = address;
+    line->variable = variable_at(address);
     if (trace.modern)
         return;
     if (stores)
-        line->variable_version = define_variable(line->variable, event->address);
+        line->variable_version = define_variable(line->variable, address);
     else
-        line->variable_version = use_variable(line->variable, event->address);
+        line->variable_version = use_variable(line->variable, address);
+}
+
+static bool is_wanted(const Event *event)
+{
+    if (event->tainted || event->address_tainted) {
+        trace.waiting_for_taint = false;
+        return true;
+    }
+    return trace.mode != PRINT_TAINTED && !trace.waiting_for_taint;
 }
 
 void trace_print(const Event *event)
 {
+    if (!is_wanted(event))
+        return;
+
     const Step *step = event->step;
     static Name registers[VALUE_SIZE];
     Line line = {.event = event, .step = step, .registers = registers};
 
     if (step->result != IRTemp_INVALID)
         line.result = define_temporary(step->result, event->tainted);
-    if (step->kind == STEP_PUT)
+    else if (step->kind == STEP_PUT || step->kind == STEP_HELPER)
         line.result = define_register(event);
-    else if (step->kind == STEP_GET)
+
+    if (step->kind == STEP_GET) {
         line.register_count = use_register(event, registers);
-    else if (step->kind == STEP_LOAD || step->kind == STEP_STORE)
-        name_variable(&line);
+    } else if (step->kind == STEP_LOAD || step->kind == STEP_STORE) {
+        name_variable(&line, event->address);
+    } else if (step->kind == STEP_HELPER) {
+        line.registers = helper_inputs.registers;
+        line.register_count = helper_inputs.register_count;
+        if (helper_inputs.memory)
+            name_variable(&line, helper_inputs.memory);
+    }
 
     put_location(step->instruction);
     if (trace.modern)

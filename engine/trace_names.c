@@ -142,7 +142,7 @@ Name define_register(const Event *put)
     return name;
 }
 
-static bool is_among(Name name, const Name *names, UInt count)
+bool name_is_among(Name name, const Name *names, UInt count)
 {
     for (UInt i = 0; i < count; i++)
         if (names[i].version == name.version && names[i].number == name.number)
@@ -166,7 +166,7 @@ UInt use_register(const Event *get, Name *names)
                 unseen = new_register_name(get->address);
             *byte = (RegisterByte){unseen, get->value[i], get->mask[i]};
         }
-        if (!is_among(byte->name, names, count))
+        if (!name_is_among(byte->name, names, count))
             names[count++] = byte->name;
     }
     return count;

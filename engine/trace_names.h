@@ -23,6 +23,8 @@ Name define_temporary(IRTemp temporary, bool tainted);
 Name use_temporary(IRTemp temporary);
 bool is_tainted_temporary(IRTemp temporary);
 
+bool name_is_among(Name name, const Name *names, UInt count);
+
 Name define_register(const Event *put);
 /* Writes the names of the values that tainted bytes come from, or if all are clean that of the
  * first byte, and returns how many. There are at most VALUE_SIZE. */

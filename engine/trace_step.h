@@ -35,6 +35,7 @@ typedef enum {
     STEP_OPERATION,
     STEP_SELECT,
     STEP_CALL,
+    STEP_HELPER, /* a call that also has helper_inputs; without a result, it writes a register */
     STEP_LOAD,
     STEP_STORE,
     STEP_BRANCH,
@@ -70,4 +71,15 @@ typedef struct {
     bool address_tainted;
 } Event;
 
+static inline Event event_of(const Step *step, const UChar *value, const UChar *mask, Addr address,
+                             bool address_tainted)
+{
+    Event event = {step, value, mask, address, false, address_tainted};
+
+    for (UInt i = 0; i < step->size && !event.tainted; i++)
+        event.tainted = mask[i];
+    return event;
+}
+
+/* Unless it is clean, and clean lines are not wanted. */
 void trace_print(const Event *event);

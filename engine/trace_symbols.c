@@ -139,6 +139,7 @@ const HChar *variable_at(Addr address)
 {
     ThreadId thread = VG_(get_running_tid)();
 
+    debuginfo_catch_up();
     if (is_on_stack(thread, address))
         return local_at(thread, address);
 

@@ -54,7 +54,7 @@ class Trace(list):
     def at(self, marker):
         """What the line of traced.c with this comment printed."""
         number = line_of("traced", f"/* {marker} */")
-        return [line for line in self if (line.file, line.number) == ("traced.c", number)]
+        return [line for line in self if line.number == number and line.file.endswith("traced.c")]
 
     def shapes(self, marker):
         return [line.shape for line in self.at(marker)]
@@ -75,7 +75,7 @@ def check_names(trace):
     for line in trace:
         destination, arrow, sources = line.flow.replace("*", "").partition(" <-")
         used = set(NAME.findall(sources)) - {destination} if arrow else NAME.findall(destination)
-        assert made.issuperset(used), line
+        assert made.issuperset(used) and (sources or not arrow), line
         if arrow and NAME.fullmatch(destination):
             assert destination not in made, line
             made.add(destination)

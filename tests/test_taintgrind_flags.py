@@ -44,7 +44,7 @@ def test_without_a_source_there_is_only_the_programs_output(weir, traced):
     (["--file-filter=~/work/in"], range(32)),
     (["--file-filter=*.txt"], range(32)),
     (["--file-filter=*.pdf"], []),
-    (["--file-filter=*"], range(32)),
+    (["--file-filter=*", "--taint-len=1"], range(32)),
     (["--taint-all=yes", "--taint-len=1"], range(32)),
     (["--taint-stdin=yes", "--taint-network=yes", "--file-filter=/elsewhere"], []),
 ], ids=str)
@@ -53,6 +53,7 @@ def test_flags_choose_the_bytes_of_a_file(weir, traced, flags, offsets):
                            "file", "in.txt")
     assert tainted_offsets(trace) == list(offsets)
     assert offsets or not trace
+    assert ("Nothing was tainted" in trace.result.stderr) == (not offsets)
 
 
 @pytest.mark.parametrize("flags, offsets", [

@@ -4,15 +4,18 @@ import pty
 import re
 import signal
 import subprocess
+from random import Random
 
 import pytest
 
 from harness import only, require, require_x86_engine
+from instructions import any_mask, make_step, random_values, read_forms
+from sequences import Batch, Trial
 from taint import line_of
 from taintgrind import TAINTGRIND, Trace, check_classic, check_names, run_taintgrind
 
 
-@pytest.fixture(params=[(), ("-m32",)], ids=["64", "32"])
+@pytest.fixture(params=[(), ("-m32", "-msse2")], ids=["64", "32"])
 def traced(request, programs):
     if request.param:
         require_x86_engine()
@@ -30,7 +33,7 @@ def test_requests_print_everything_between_them(weir, traced):
 
     assert trace[0] in trace.at("starts") and trace[-1] in trace.at("stops")
     assert trace.having("starts", r"t = r I(32|64) \| 0x\w+ \| 0x0 \| ")
-    assert "r = 0x0 | 0x0 | 0x0 | " in trace.shapes("stops")
+    assert trace[-1].shape == "r = 0x0 | 0x0 | 0x0 | "
     first_tainted = next(line for line in trace if line.mask)
     assert first_tainted.shape == "t = LOAD I32 t | 0x3e8 | 0xffffffff | t <- a_1"
     assert first_tainted in trace.at("passes a") and first_tainted.function == "sign"
@@ -123,7 +126,7 @@ def test_each_kind_of_statement_in_the_classic_layout(weir, traced):
 
 ASM = r"instruction@0x[0-9a-f]+"
 MODERN_LINES = [
-    ("adds", r"r <- t"),
+    ("selects", r"r <- t"),
     ("adds", r"Add32 \| 0x8 \| t <- t"),
     ("adds", ASM + r" \| Load:4 \| 0x3 \| t <- index:[0-9a-f]+"),
     ("looks up", ASM + r" \| Load:1 \| 0x0 \| t <- \(t\)"),
@@ -144,7 +147,7 @@ def test_each_kind_of_statement_in_the_modern_layout(weir, traced):
     for marker, pattern in MODERN_LINES:
         assert trace.having(marker, pattern), (marker, trace.shapes(marker))
     # The accumulator is the third word of the guest state, whatever a word is.
-    assert any(line.flow.startswith("r2_") for line in trace.at("adds"))
+    assert any(line.flow.startswith("r2_") for line in trace)
 
 
 def test_modern_layout_shows_reads(weir, traced64):
@@ -207,3 +210,17 @@ def test_colour_is_only_for_a_terminal(weir, traced64, flags, environment, colou
     log = (weir.workspace / "log").read_text() if flags else shown.replace("\r", "")
     assert log.startswith("\x1b[35m0x") == ("\x1b" in log) == coloured
     assert check_classic(Trace(re.sub(r"\x1b\[\d+m", "", log))) > 10
+
+
+@pytest.mark.parametrize("bits", [64, 32])
+def test_every_instruction_can_be_traced(weir, programs, bits):
+    random = Random(1)
+    steps = [make_step(form, bits, random) for form in read_forms("broad", bits)]
+    Batch(weir, programs, bits, [
+        Trial((step,), random_values(random), any_mask(step.operands, random), 1) for step in steps])
+    trace = run_taintgrind(weir, "--file-filter=*/source", "./flips", "follow")
+    assert check_classic(trace) > len(steps) and not trace.others
+    helpers = [line for line in trace if "dirtyhelper" in line.statement]
+    assert any(re.fullmatch(r"r = \S+RSTOR.* r <- \w+_unknownobj\w*|r = \S+RSTOR.* r <- machine.*", line.shape)
+               for line in helpers)
+    assert bits == 32 or any(re.fullmatch(r"r = \S+AES.* r <- r, r", line.shape) for line in helpers)

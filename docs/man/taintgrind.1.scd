@@ -26,7 +26,8 @@ Those of *valgrind*(1), such as *--log-file* and *--trace-children*, and:
 
 *--file-filter*=_PATH_
 	Taint files whose resolved path starts with _PATH_. A leading ~ stands for
-	$HOME. \*_END_ matches the end of a path, and \* every file. Repeatable.
+	$HOME. \*_END_ matches the end of a path, and \* is *--taint-all*=yes.
+	Repeatable.
 
 *--taint-start*=_HEX_, *--taint-len*=_HEX_
 	The bytes to taint in each such file, and in stdin. By default 0 and 800000,
