@@ -51,6 +51,7 @@ typedef struct __attribute__((packed)) {
 void vgModuleLocal_img_get(void *bytes, void *image, ULong offset, SizeT size);
 void *vgModuleLocal_img_from_local_file(const HChar *path);
 void vgModuleLocal_img_done(void *image);
+__attribute__((weak)) void VG_(di_load_di)(DebugInfo *file);
 extern Bool VG_(clo_read_var_info);
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -274,13 +275,15 @@ void debuginfo_prepare(void)
 
 void debuginfo_catch_up(void)
 {
-#if __VALGRIND_MAJOR__ > 3 || __VALGRIND_MINOR__ >= 22
     static UInt epoch;
 
-    if (epoch != VG_(current_DiEpoch)().n)
-        VG_(load_all_debuginfo)();
+    if (!VG_(di_load_di) || epoch == VG_(current_DiEpoch)().n)
+        return;
     epoch = VG_(current_DiEpoch)().n;
-#endif
+    for (const DebugInfo *file = NULL; (file = VG_(next_DebugInfo)(file));) {
+        if (!is_infrastructure(file))
+            VG_(di_load_di)((DebugInfo *)file);
+    }
 }
 
 bool debuginfo_has_variables(void)

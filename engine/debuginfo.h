@@ -10,7 +10,7 @@
 /* Before options are read, so that --read-var-info=no can overrule it. */
 void debuginfo_prepare(void);
 
-/* Valgrind 3.22 and later put off reading a file until one of its code addresses is looked up. */
+/* Newer Valgrinds put off reading a file until one of its code addresses is looked up. */
 void debuginfo_catch_up(void);
 bool debuginfo_has_variables(void);
 /* Valgrind's sentence on the variable at an address, good until the next call; or NULL. */

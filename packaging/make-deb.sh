@@ -20,6 +20,10 @@ mv "$stage"/usr/share/doc/weir/{LICENSE,copyright}
 gzip -9n "$stage"/usr/share/man/man?/*
 
 libdir=$(dirname "$stage"/usr/lib/*/weir-supervisor)
+# So that a plain "valgrind --tool=taintgrind" finds the engine.
+mkdir -p "$stage/usr/libexec/valgrind"
+ln -sr "$libdir"/weir-engine/taintgrind-* "$stage/usr/libexec/valgrind/"
+
 version=$(pkg-config --modversion "$libdir/pkgconfig/weir.pc")
 architecture=$(dpkg --print-architecture)
 echo "libweir ${version%%.*} weir (>= $version)" >"$stage/DEBIAN/shlibs"

@@ -22,6 +22,8 @@ CONTENTS = {
     "bin/weir",
     "bin/gravelbox",
     "bin/gravelbox_sign",
+    "bin/taintgrind",
+    "include/weir/taintgrind.h",
     "include/weir/weir.h",
     *(f"{LIBDIR}/{name}" for name in (
         "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc",
@@ -143,6 +145,7 @@ def test_package_is_roots_and_depends_on_what_it_links(builder, package):
     listing = output_of(builder, "dpkg-deb", "--contents", package)
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "./usr/share/doc/weir/copyright" in listing
+    assert f"valgrind/taintgrind-amd64-linux -> ../../{LIBDIR}/weir-engine/weir-amd64" in listing
 
 
 @pytest.fixture(params=["shared", "static", "packaged"])
