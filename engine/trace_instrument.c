@@ -277,7 +277,8 @@ static void follow_assignment(IRTemp result, IRExpr *data)
 static void follow_guarded_load(const IRLoadG *load)
 {
     follow_load(load->dst, load->addr, load->guard);
-    follow(step_of(STEP_COPY, load->dst, NULL, ATOMS(load->alt)),
+    /* The guard shows only in the flow. */
+    follow(step_of(STEP_COPY, load->dst, NULL, ATOMS(load->alt, load->guard)),
            (Facts){.value = IRExpr_RdTmp(load->dst), .happens = unop(Iop_Not1, load->guard)});
 }
 

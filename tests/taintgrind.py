@@ -94,7 +94,8 @@ def _recompute(words, values):
     if None in operands:
         return None
     if match := re.fullmatch(r"([A-Za-z]+)(8|16|32|64)", words[0]):
-        if match[1] in BINARY:
+        # VEX leaves a shift by the width or more undefined, and then discards the result.
+        if match[1] in BINARY and not (match[1][:2] == "Sh" and operands[1] >= int(match[2])):
             return int(BINARY[match[1]](*operands)) % 2 ** int(match[2])
     if match := re.fullmatch(r"\d+U?to(\d+)", words[0]):
         return operands[0] % 2 ** int(match[1])

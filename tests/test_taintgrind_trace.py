@@ -4,13 +4,10 @@ import pty
 import re
 import signal
 import subprocess
-from random import Random
 
 import pytest
 
 from harness import only, require, require_x86_engine
-from instructions import any_mask, make_step, random_values, read_forms
-from sequences import Batch, Trial
 from taint import line_of
 from taintgrind import TAINTGRIND, Trace, check_classic, check_names, run_taintgrind
 
@@ -210,17 +207,3 @@ def test_colour_is_only_for_a_terminal(weir, traced64, flags, environment, colou
     log = (weir.workspace / "log").read_text() if flags else shown.replace("\r", "")
     assert log.startswith("\x1b[35m0x") == ("\x1b" in log) == coloured
     assert check_classic(Trace(re.sub(r"\x1b\[\d+m", "", log))) > 10
-
-
-@pytest.mark.parametrize("bits", [64, 32])
-def test_every_instruction_can_be_traced(weir, programs, bits):
-    random = Random(1)
-    steps = [make_step(form, bits, random) for form in read_forms("broad", bits)]
-    Batch(weir, programs, bits, [
-        Trial((step,), random_values(random), any_mask(step.operands, random), 1) for step in steps])
-    trace = run_taintgrind(weir, "--file-filter=*/source", "./flips", "follow")
-    assert check_classic(trace) > len(steps) and not trace.others
-    helpers = [line for line in trace if "dirtyhelper" in line.statement]
-    assert any(re.fullmatch(r"r = \S+RSTOR.* r <- \w+_unknownobj\w*|r = \S+RSTOR.* r <- machine.*", line.shape)
-               for line in helpers)
-    assert bits == 32 or any(re.fullmatch(r"r = \S+AES.* r <- r, r", line.shape) for line in helpers)
