@@ -156,7 +156,8 @@ install_data(
 install_data('data/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
 install_data(
   'data/gravelbox.bash',
-  rename: 'gravelbox',
+  'data/taintgrind.bash',
+  rename: ['gravelbox', 'taintgrind'],
   install_dir: datadir / 'bash-completion/completions',
 )
 install_data('LICENSE', 'data/libsodium.LICENSE', install_dir: datadir / 'doc/weir')

@@ -3,6 +3,7 @@
 
 #include "branches.h"
 #include "emit.h"
+#include "fitting.h"
 #include "options.h"
 #include "shadow.h"
 #include "state.h"
@@ -134,16 +135,23 @@ static Bool may_chase(void *closure, Addr target)
            core_may_chase(closure, target);
 }
 
+static VexTranslateResult translate_afresh(VexTranslateArgs *arguments);
+
 WRAPPER(VexTranslateResult, LibVEX_Translate, VexTranslateArgs *arguments)
 {
     translation = arguments;
-    lifted_count = 0;
     if (branch_options.wanted)
         branches_before_lifting(arguments);
     if (shadow_awake) {
         core_may_chase = arguments->chase_into_ok;
         arguments->chase_into_ok = may_chase;
     }
+    return translate_to_fit(translate_afresh, arguments);
+}
+
+static VexTranslateResult translate_afresh(VexTranslateArgs *arguments)
+{
+    lifted_count = 0;
     return __real_LibVEX_Translate(arguments);
 }
 

@@ -13,6 +13,7 @@ engine_sources = files(
   'descriptors.c',
   'disguise.c',
   'emit.c',
+  'fitting.c',
   'flags.c',
   'guesses.c',
   'inputs.c',

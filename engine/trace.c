@@ -14,8 +14,6 @@
 #include "trace_step.h"
 #include "trace_symbols.h"
 
-/* Every statement may gain a call, and VEX has a fixed room for each block's code. */
-#define INSTRUCTIONS_PER_BLOCK 20
 #define BYTES_SHOWN 8
 
 extern Bool VG_(clo_sigill_diag);
@@ -95,10 +93,7 @@ void trace_usage(void)
 
 void trace_start(void)
 {
-    VexControl *vex = &VG_(clo_vex_control);
-
-    vex->guest_max_insns = MIN(vex->guest_max_insns, INSTRUCTIONS_PER_BLOCK);
-    vex->iropt_unroll_thresh = 0;
+    VG_(clo_vex_control).iropt_unroll_thresh = 0;
     /* explain_instruction says it more briefly. */
     VG_(clo_sigill_diag) = VG_(clo_verbosity) > 1;
     first_process = VG_(getpid)();

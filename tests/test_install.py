@@ -239,6 +239,11 @@ def test_completion_has_exactly_the_flags_of_help(complete, helped):
         assert complete(*command.split(), "--") == {flag for flag in flags if flag[1] == "-"}
 
 
+def test_completion_for_taintgrind(complete):
+    assert complete("--taint-st", program="taintgrind") == {"--taint-start=", "--taint-stdin="}
+    assert "touch" in complete("-q", "touc", program="taintgrind")
+
+
 def test_completion_goes_on_to_the_watched_command(complete, workspace):
     (workspace / "run.json").touch()
     assert complete("watch", "-o", "ru") == complete("report", "ru") == {"run.json"}

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from harness import ROOT
 from instructions import read_forms
 from sequences import Batch
 from taintgrind import check_classic, check_names, run_taintgrind
@@ -24,5 +25,26 @@ def test_every_instruction_can_be_traced(weir, programs, bits, layout):
 
     assert check_classic(trace) > len(trials)
     helpers = "\n".join(line.shape for line in trace if "dirtyhelper" in line.statement)
-    assert re.search(r"^r = \S+RSTOR.* r <- machine", helpers, re.MULTILINE)
+    assert re.search(r"^r = \S+RSTOR.* r <- \w+_unknownobj", helpers, re.MULTILINE)
     assert bits == 32 or re.search(r"^r = \S+AES.* r <- r, r$", helpers, re.MULTILINE)
+
+
+@pytest.mark.parametrize("bits, instruction", [
+    (64, "vpgatherdd %ymm2, (%rax,%ymm3,4), %ymm1; vpcmpeqd %ymm2, %ymm2, %ymm2"),
+    (64, "vmpsadbw $1, %ymm0, %ymm1, %ymm1"), (64, "vfmadd231ps %ymm0, %ymm0, %ymm1"),
+    (64, "fxsave (%rax)"), (32, "pshufb %xmm0, %xmm1"), (32, "pusha; popa")])
+def test_a_long_block_of_large_instructions(weir, bits, instruction):
+    (weir.workspace / "long.c").write_text(f"""
+        #include <weir/taintgrind.h>
+        _Alignas(64) char area[512];
+        int main(void) {{
+            TNT_TAINT(area, 16);
+            TNT_START_PRINT();
+            __asm__ volatile("movups (%0), %%xmm0; movups (%0), %%xmm1; pxor %%xmm3, %%xmm3\\n"
+                             ".rept 60; {instruction.replace("%", "%%")}; .endr" : : "a"(area));
+            TNT_STOP_PRINT();
+            return 7;
+        }}""")
+    assert weir.bare("gcc", f"-m{bits}", f"-I{ROOT}/include", "long.c").status == 0
+    trace = run_taintgrind(weir, "./a.out", status=7)
+    assert check_classic(trace) and len({line.address for line in trace}) >= 60
