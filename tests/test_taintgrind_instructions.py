@@ -4,11 +4,13 @@ from random import Random
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, SANITIZED
 from instructions import read_forms
 from sequences import Batch
 from taintgrind import check_classic, check_names, run_taintgrind
 from test_taint_instructions import capable_machine, each_form  # noqa: F401
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
 
 
 @pytest.mark.parametrize("bits, layout", [(64, "classic"), (32, "classic"), (64, "modern")])

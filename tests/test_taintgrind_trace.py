@@ -7,9 +7,11 @@ import subprocess
 
 import pytest
 
-from harness import only, require, require_x86_engine
+from harness import SANITIZED, only, require, require_x86_engine
 from taint import line_of
 from taintgrind import TAINTGRIND, Trace, check_classic, check_names, run_taintgrind
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
 
 
 @pytest.fixture(params=[(), ("-m32", "-msse2")], ids=["64", "32"])
