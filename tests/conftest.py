@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "taint")
+pytest.register_assert_rewrite("cve", "harness", "taint")
 
+from cve import Lab  # noqa: E402
 from harness import Programs, Weir  # noqa: E402
 from raw_calls import X86_64, Caller  # noqa: E402
 
@@ -79,6 +80,12 @@ def weir(programs, workspace, scratch, user):
     runner = Weir(programs.weir, workspace, scratch, user)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def lab(weir):
+    """An empty benchmark for `weir cve`."""
+    return Lab(weir)
 
 
 @pytest.fixture

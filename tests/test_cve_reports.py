@@ -1,0 +1,174 @@
+"""Exports, the text forms, and the page in a real browser."""
+import csv
+import html.parser
+import http.client
+import io
+import json
+import os
+import socket
+import urllib.parse
+
+import pytest
+
+from cve import SCORING, alert, cve_id
+from harness import SANITIZED, read_line, require
+
+CASES = "--bcves", SCORING / "cves", "--results", SCORING / "results"
+HOSTILE = '=1|</script><img src=x onerror="document.title=1">,"\x1b[2J\u202e\n'
+
+
+def test_a_report_from_an_export_is_the_same(lab):
+    path = lab.cve("export", *CASES, "*").stdout.strip()
+    assert path == f"{lab.root}/work/export/export.json"
+    lab.cve("validate", "--schema", "Export", path)
+    exported = json.loads((lab.root / path).read_text())
+    assert exported[12]["prePatch"].keys() == {"commit", "weaknesses", "localSourceDirectory"}
+    assert exported[0]["prePatch"]["runs"][0] == {
+        "toolID": "alpha", "status": "SUCCESS", "alerts": [alert(10, "r1", "src/a.c")]}
+    assert json.loads(lab.cve("export", "--import", path, "--no-export-file", "*").stdout) == exported
+
+    lab.cve("report", "--kind", "txt", "--reports", "direct", *CASES, "*")
+    lab.cve("report", "--kind", "txt", "--reports", "imported", "--import", path, "*")
+    assert lab.contents(lab.root / "direct") == lab.contents(lab.root / "imported")
+    assert lab.report("--import", path, "--tool", "beta") == lab.report(*CASES, "--tool", "beta")
+
+
+def test_anonymize_leaves_no_name(lab):
+    entry = lab.entry()
+    lab.log(entry, "postPatch", [alert(5, "secret-b")], "secret-z", reproduction="secret")
+    lab.log(entry, "prePatch", [{**alert(2, "secret-a"), "url": "secret"}, alert(3, "secret-b")],
+            "secret-y")
+    text = lab.cve("export", "--anonymize", "--no_sources", "--no-export-file", "*").stdout
+    (exported,) = json.loads(text)
+    assert exported["postPatch"] == {"commit": "b" * 40, "runs": [
+        {"toolID": "tool-0", "status": "SUCCESS", "alerts": [alert(5, "rule-0")]}]}
+    assert exported["prePatch"]["runs"] == [
+        {"toolID": "tool-1", "status": "SUCCESS", "alerts": [alert(2, "rule-1"), alert(3, "rule-0")]}]
+    lab.cve("report", "--anonymize", "-o", "page.html", "*")
+    assert "secret" not in (lab.root / "page.html").read_text()
+
+
+def test_an_input_is_never_written_over(lab):
+    lab.logs(lab.entry(), [], [])
+    lab.cve("export", "--export", "e.json", "*")
+    for arguments in (["export", "--import", "e.json", "--export", "./e.json"],
+                      ["export", "--export", f"CVEs/{cve_id(1)}.json"],
+                      ["report", "-o", "config.json"], ["report", "-o", "work/results/r.json"]):
+        assert "reads from there" in lab.cve(*arguments, "*", status=125).complaint()
+
+
+def test_names_stay_text(lab):
+    lab.log(lab.entry(), "prePatch", [alert(2, HOSTILE)], HOSTILE, name="log")
+    outputs = {kind: lab.cve("report", "--kind", kind, "*").stdout
+               for kind in ("summary", "json", "csv", "markdown")}
+    lab.cve("report", "--kind", "txt", "*")
+    tables = b"".join(lab.contents(lab.root / "work/reports").values()).decode()
+    for text in *outputs.values(), tables:
+        assert "script" in text and "\x1b" not in text and "\u202e" not in text
+    assert json.loads(outputs["json"])["verdicts"][0]["hit_rules"][0]["rule"] == HOSTILE
+    (row,) = csv.DictReader(io.StringIO(outputs["csv"]))
+    assert row["tool"] == row["hit_rules"] and row["tool"].startswith("'=1|</script>")
+    assert row["verdict"] == "missing"
+    assert "<" not in outputs["markdown"] and "=1\\|" in outputs["markdown"]
+
+
+class Dom(html.parser.HTMLParser):
+    """The tags of the drawn page, and the text of the elements of each class."""
+
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.by_class, self._open = set(), {}, []
+        self.feed(text[text.index("<main"):text.index("</main>")])
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        names = (dict(attributes).get("class") or "").split()
+        for name in names:
+            self.by_class.setdefault(name, []).append("")
+        if tag != "input":
+            self._open.append([(name, len(self.by_class[name]) - 1) for name in names])
+
+    def handle_endtag(self, tag):
+        self._open.pop()
+
+    def handle_data(self, data):
+        for name, index in sum(self._open, []):
+            self.by_class[name][index] += data
+
+
+def browse(weir, address):
+    require("chromium")
+    if SANITIZED:
+        pytest.skip("the browser has seen this page in the first pass")
+    result = weir.bare(
+        "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+        "--disable-background-networking", "--disable-component-update", "--disable-sync",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr",
+        *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={weir.scratch}/browser",
+        "--dump-dom", address)
+    assert "CONSOLE" not in result.stderr
+    return Dom(result.stdout)
+
+
+@pytest.fixture
+def scored(lab):
+    source = "one\n</script><b>BAD</b>\udcff\nthree\n"
+    entry = lab.patched(source, "zero\none\nmended\nthree\n")
+    lab.logs(entry, [alert(2, HOSTILE)], [alert(1)], "quiet")
+    lab.logs(entry, [alert(2)], [alert(3)], "<i>loud")
+    lab.cve("download-commits", "*")
+    lab.logs(lab.entry(2, cwes=[], repository="javascript:alert(1)"), [], [], "quiet")
+    return lab
+
+
+def serve(lab):
+    server = lab.weir.start(lab.weir.path, "cve", "report", "--kind", "server", "--port", 0, "*")
+    return urllib.parse.urlsplit(read_line(server))
+
+
+def test_the_page_ranks_tools_offline(scored):
+    page = browse(scored.weir, "file://" + scored.cve("report", "--kind=html", "*").stdout.strip())
+    assert page.by_class["scrolls"][0].endswith(
+        "1quiet1150% (9–91)50% (9–91)333.3––2<i>loud110% (0–66)50% (9–91)333.3––")
+    assert page.by_class["cwe"] == ["CWE-787 (1)11", "no CWE (1)11"]
+    assert page.by_class["badge"][-4:] == ["recognised", "detected", "undetected", "missing"]
+
+
+def test_the_served_page_marks_an_entrys_source(scored):
+    page = browse(scored.weir, f"{serve(scored).geturl()}?CVE={cve_id(1)}")
+    assert page.by_class["weak"] == ["2</script><b>BAD</b>\ufffd"]
+    assert page.by_class["patched"] == ["3mended"]
+    shown = HOSTILE.replace("\x1b", r"\u{1b}").replace("\u202e", r"\u{202e}").replace("\n", r"\u{a}")
+    assert page.by_class["alert"] == ["▲<i>loud r", f"▲quiet {shown}", "▲quiet r", "▲<i>loud r"]
+    assert not page.tags & {"img", "b", "i", "script"}
+
+
+def test_the_server_gives_only_the_page_and_only_here(scored):
+    address = serve(scored)
+
+    def fetch(path, method="GET", **headers):
+        connection = http.client.HTTPConnection(address.netloc)
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+
+    scored.cve("report", "-o", "page.html", "*")
+    with socket.create_connection((address.hostname, address.port)):
+        assert fetch("/", Host="localhost:1") == (200, (scored.root / "page.html").read_bytes())
+    assert [fetch("/../config.json")[0], fetch("/", Host="localhost.invalid")[0],
+            fetch("/", "POST")[0]] == [404, 403, 405]
+    with open("/proc/net/tcp") as sockets:
+        assert f"0100007F:{address.port:04X} 00000000:0000 0A" in sockets.read()
+    taken = scored.cve("report", "--kind=server", "--port", address.port, "*", status=125)
+    assert "--port" in taken.complaint()
+
+
+def test_the_page_shows_nothing_from_outside_a_checkout(lab):
+    private = lab.root / "private.c"
+    private.write_text("one\nnot for the page\n")
+    weak = [("link.c", 2), ("../../../../private.c", 2), (str(private), 2), ("a.c", 2)]
+    lab.logs(lab.patched({"link.c": f"-> {private}", "a.c": "one\nfor the page\n"}, weak=weak), [], [])
+    lab.cve("download-commits", "*")
+    lab.cve("report", "-o", "page.html", "*")
+    text = (lab.root / "page.html").read_text()
+    assert "for the page" in text and "not for the page" not in text
