@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import hunt, rules, run, taint, watch  # noqa: F401 (importing a module registers its cases)
+from bench import cve, hunt, rules, run, taint, watch  # noqa: F401 (they register their cases)
 from bench.measure import CASES, Bench
 
 

@@ -53,6 +53,19 @@ can_install() {
         { ((EUID == 0)) || is_present program sudo; }
 }
 
+# disable_services PACKAGE...: the tests start their own, and Debian has just started these.
+disable_services() {
+    local package root=(env "PATH=$PATH:/usr/sbin")
+    ((EUID == 0)) || root=(sudo)
+
+    for package; do
+        if grep -q "^$package .* service" scripts/packages.txt; then
+            quietly "${root[@]}" update-rc.d "$package" disable
+            "${root[@]}" invoke-rc.d "$package" stop >/dev/null 2>&1 </dev/null || true
+        fi
+    done
+}
+
 install_packages() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     local install=(install -y --no-install-recommends --no-upgrade "$@")
@@ -64,6 +77,7 @@ install_packages() {
         quietly "${apt[@]}" update
         quietly "${apt[@]}" "${install[@]}"
     fi
+    disable_services "$@"
 }
 
 # require GROUP...: installs what is missing, or else names it.

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from cve import Lab, cve_id, write_json, write_program
-from harness import BUILD, PYTHON, SANITIZED, require
+from harness import BUILD, PYTHON, ROOT, SANITIZED, require
 
 UNSUPPORTED = ["UNSUPPORTED"] * 2
 FREED = """#include "alloc.h"
@@ -205,6 +205,15 @@ def test_njsscan_against_a_stand_in(lab):
     assert lab.alerts("nodejsscan")[0] == [("eval", "a b.js", 3)]
     assert lab.runs("nodejsscan")[0]["reproduction"].endswith(
         '/njsscan --sarif --output "$tmp"/results.sarif --missing-control "$src"\n')
+
+
+def test_the_manuals_driver_works(lab):
+    manual = (ROOT / "docs/cve-drivers.md").read_text()
+    (lab.root / "grep.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    lab.tool("grep", PYTHON, "grep.py")
+    lab.patched("one\nstrcpy(a, b);\n")
+    lab.run("grep")
+    assert lab.verdicts() == ["recognised"]
 
 
 def test_install_keeps_the_rest_of_the_config(lab):

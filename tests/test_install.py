@@ -132,6 +132,12 @@ def test_taint_finds_the_engine(weir, prefix):
     assert folder == f"{prefix}/{LIBDIR}/weir-engine\n"
 
 
+def test_cve_init_needs_no_checkout(weir, prefix):
+    for command in "init", "run --tool gcc CVE-2099-0002", "report -o page.html *":
+        output_of(weir, prefix / "bin/weir", "cve", *command.split())
+    assert '"verdict":"recognised"' in (weir.workspace / "page.html").read_text()
+
+
 def test_gravelbox_runs_with_the_installed_example(weir, prefix):
     result = weir.bare(prefix / "bin/gravelbox", "-c", prefix / "share/weir/gravelbox_config.json",
                        "--key-fd", 0, "echo", "hello", input="key\n")

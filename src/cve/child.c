@@ -21,6 +21,9 @@ enum {
     LOG_BYTES = 1 << 20,
     LONGEST_SHOWN_LINE = 300,
     KILL_AFTER_MS = 5000,
+    /* A scheduler ends a job's processes one by one, and weir's turn may come this much later. */
+    STRAGGLER_MS = 1000,
+    SIGNAL_STATUS = 128, /* plus the signal, from a shell */
 };
 
 /* It is never read, so every thread sees a signal from the moment at which it is sent. */
@@ -218,6 +221,13 @@ static bool open_streams(Running *running, WeirError **error)
     return true;
 }
 
+static bool was_told_to_end(const Ending *ending)
+{
+    int number = ending->exit.value - (ending->exit.kind == WEIR_EXIT_CODE ? SIGNAL_STATUS : 0);
+
+    return !ending->limit && (number == SIGTERM || number == SIGKILL || number == SIGHUP);
+}
+
 bool child_run(const Child *child, Ending *ending, WeirError **error)
 {
     Running running = {child, ending, .streams = {-1, -1, -1}};
@@ -239,8 +249,7 @@ bool child_run(const Child *child, Ending *ending, WeirError **error)
         close_fd(&running.waits[stream].fd);
     }
 
-    bool struck = !ran || (ending->exit.kind == WEIR_EXIT_SIGNAL && !ending->limit);
-    ending->stopped = stop_within(struck && stop_fd >= 0 ? STRAGGLER_MS : 0);
+    ending->stopped = stop_within(was_told_to_end(ending) && stop_fd >= 0 ? STRAGGLER_MS : 0);
     return ran;
 }
 

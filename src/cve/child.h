@@ -10,8 +10,6 @@
 void stop_defer(void);
 /* Whether one is pending, or comes within this time. */
 bool stop_within(int ms);
-/* A scheduler ends a job's processes one by one, and weir's turn may come this much later. */
-enum { STRAGGLER_MS = 200 };
 /* Lets a pending one take its effect. */
 void stop_obey(void);
 

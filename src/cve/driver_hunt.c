@@ -31,6 +31,8 @@ static void analyse_with_hunt(Job *job)
 
     command_add_format(command, "--time=%g",
                        is_number(seconds) ? json_object_get_double(seconds) : USUAL_SECONDS);
+    if (job->tool->memory)
+        command_add_format(command, "--memory=%" PRIu64, job->tool->memory);
     command_add(command, "--", NULL);
     if (!job_add_words(command, job_option(job, "command")))
         job_fail(job, RUN_FRAMEWORK_ERROR, "the option 'command' must be a list of strings");

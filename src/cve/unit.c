@@ -110,7 +110,7 @@ static bool obtain_sources(Job *job, SideName side)
     if (checkout_fetch(job->site->settings, job->entry, side, false, job->warnings, &error))
         return true;
     job_note(job, "%s", error->message);
-    job->stopped |= stop_within(STRAGGLER_MS);
+    job->stopped |= stop_within(0);
     return false;
 }
 
