@@ -104,7 +104,8 @@ def test_sarif_in_all_its_spellings(lab):
     sarif_tool(lab, {"runs": [
         {"tool": {"driver": driver}, "results": kept + dropped, "originalUriBaseIds": bases,
          "artifacts": [{"location": {"uri": "listed.c"}}]},
-        {"tool": {"driver": driver}, "results": [{"ruleId": "2", **place("a.c", uriBaseId="LOOP")}]},
+        {"tool": {"driver": driver}, "originalUriBaseIds": bases,
+         "results": [{"ruleId": "2", **place("a.c", uriBaseId="LOOP")}]},
     ]})
     lab.run("t")
     assert lab.alerts()[0] == [
@@ -141,7 +142,8 @@ def test_a_sarif_tool_can_be_held_to_languages_and_cwes(lab):
 
 def commands(lab, tool):
     """What the first side's reproduction says was run, without the program's path."""
-    return [line.partition(f"/{tool} ")[2] for line in lab.runs()[0]["reproduction"].splitlines()[2:]]
+    lines = lab.runs()[0]["reproduction"].splitlines()
+    return [line.partition(f"/{tool} ")[2] for line in lines[2:]]
 
 
 CODEQL = f"""#!{PYTHON} -S

@@ -25,7 +25,8 @@ def test_a_report_from_an_export_is_the_same(lab):
     assert exported[12]["prePatch"].keys() == {"commit", "weaknesses", "localSourceDirectory"}
     assert exported[0]["prePatch"]["runs"][0] == {
         "toolID": "alpha", "status": "SUCCESS", "alerts": [alert(10, "r1", "src/a.c")]}
-    assert json.loads(lab.cve("export", "--import", path, "--no-export-file", "*").stdout) == exported
+    again = lab.cve("export", "--import", path, "--no-export-file", "*")
+    assert json.loads(again.stdout) == exported
 
     lab.cve("report", "--kind", "txt", "--reports", "direct", *CASES, "*")
     lab.cve("report", "--kind", "txt", "--reports", "imported", "--import", path, "*")
@@ -42,8 +43,8 @@ def test_anonymize_leaves_no_name(lab):
     (exported,) = json.loads(text)
     assert exported["postPatch"] == {"commit": "b" * 40, "runs": [
         {"toolID": "tool-0", "status": "SUCCESS", "alerts": [alert(5, "rule-0")]}]}
-    assert exported["prePatch"]["runs"] == [
-        {"toolID": "tool-1", "status": "SUCCESS", "alerts": [alert(2, "rule-1"), alert(3, "rule-0")]}]
+    assert exported["prePatch"]["runs"] == [{"toolID": "tool-1", "status": "SUCCESS",
+                                             "alerts": [alert(2, "rule-1"), alert(3, "rule-0")]}]
     lab.cve("report", "--anonymize", "-o", "page.html", "*")
     assert "secret" not in (lab.root / "page.html").read_text()
 
@@ -138,7 +139,7 @@ def test_the_served_page_marks_an_entrys_source(scored):
     page = browse(scored.weir, f"{serve(scored).geturl()}?CVE={cve_id(1)}")
     assert page.by_class["weak"] == ["2</script><b>BAD</b>\ufffd"]
     assert page.by_class["patched"] == ["3mended"]
-    shown = HOSTILE.replace("\x1b", r"\u{1b}").replace("\u202e", r"\u{202e}").replace("\n", r"\u{a}")
+    shown = HOSTILE.translate({code: f"\\u{{{code:x}}}" for code in (0x1b, 0x202e, 0xa)})
     assert page.by_class["alert"] == ["▲<i>loud r", f"▲quiet {shown}", "▲quiet r", "▲<i>loud r"]
     assert not page.tags & {"img", "b", "i", "script"}
 
@@ -167,7 +168,8 @@ def test_the_page_shows_nothing_from_outside_a_checkout(lab):
     private = lab.root / "private.c"
     private.write_text("one\nnot for the page\n")
     weak = [("link.c", 2), ("../../../../private.c", 2), (str(private), 2), ("a.c", 2)]
-    lab.logs(lab.patched({"link.c": f"-> {private}", "a.c": "one\nfor the page\n"}, weak=weak), [], [])
+    entry = lab.patched({"link.c": f"-> {private}", "a.c": "one\nfor the page\n"}, weak=weak)
+    lab.logs(entry, [], [])
     lab.cve("download-commits", "*")
     lab.cve("report", "-o", "page.html", "*")
     text = (lab.root / "page.html").read_text()

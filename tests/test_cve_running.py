@@ -38,7 +38,8 @@ def test_an_outside_driver_gets_the_protocols_inputs(lab):
 
 
 @pytest.mark.parametrize("code, statuses, words", [
-    ("print('last words'); sys.exit(3)", ["CRASH"] * 2, "last words\n    weir: python3 exited with 3"),
+    ("print('last words'); sys.exit(3)", ["CRASH"] * 2,
+     "last words\n    weir: python3 exited with 3"),
     ("log('prePatch'); os.abort()", ["SUCCESS", "CRASH"], "SIGABRT"),
     ("log('prePatch'); log('postPatch'); sys.exit(3)", SUCCESS, "its logs are kept"),
     ("sys.exit(0)", ["CRASH"] * 2, "left no valid log"),
@@ -237,7 +238,8 @@ def test_a_clone_that_was_killed_is_not_trusted(lab):
 
 
 @pytest.mark.parametrize("number, to_group", [
-    (signal.SIGKILL, True), (signal.SIGKILL, False), (signal.SIGINT, True), (signal.SIGTERM, False)])
+    (signal.SIGKILL, True), (signal.SIGKILL, False), (signal.SIGINT, True),
+    (signal.SIGTERM, False)])
 def test_a_run_that_is_killed_resumes(lab, number, to_group):
     lab.several(3)
     (lab.root / "gate").touch()

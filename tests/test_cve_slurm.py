@@ -44,7 +44,8 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 
 
 def free_ports():
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+    anywhere = "127.0.0.1", 0
+    with socket.create_server(anywhere) as one, socket.create_server(anywhere) as two:
         return one.getsockname()[1], two.getsockname()[1]
 
 
