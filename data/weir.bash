@@ -6,9 +6,9 @@ _weir_offer() {
 }
 
 # Succeeds if the cursor is in the command to run, which then gets its own completion.
-# $1 is the place of the first option.
+# $1 is the place of the first option, and $2 the number of operands before the command.
 _weir_complete_command() {
-    local i
+    local i before=${2-0}
     # COMP_WORDS, which _command_offset counts in, has "=" and ":" as words of their own.
     for ((i = $1; i <= COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
@@ -21,6 +21,7 @@ _weir_complete_command() {
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
             --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
             --seeds | --out | --time | --jobs | --solver | \
+            -u | --uid | -g | --gid | --snapshot-rva | --wait-exec | --format | --max-file-size | \
             --pinentry | --key-fd | --file | --env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
@@ -28,6 +29,7 @@ _weir_complete_command() {
         [=:]) ((i++)) ;;
         -*) ;;
         *)
+            ((before-- > 0)) && continue
             _command_offset "$i"
             return 0
             ;;
@@ -84,7 +86,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint hunt decode policy cve report --help --version
+        _weir_offer watch run taint hunt record decode policy cve report --help --version
         return
     fi
 
@@ -114,6 +116,14 @@ _weir() {
     decode:*)
         options='--blocks --count --calls --drcov --perfetto --depth --thread --image --all'
         operands=
+        ;;
+    record:*)
+        _weir_complete_command 2 1 && return
+        options='--uid --gid --concrete-argv --concrete-env --concrete-fs --snapshot-rva
+            --snapshot-api --wait-exec --format --no-trace --no-state --keep-perf --time --exclude
+            --drop-env --max-file-size --timeout --grace --quiet --version' operands=-d
+        [[ $prev == --format ]] && _weir_offer griffin perf && return
+        [[ $prev == @(-u|--uid|-g|--gid|--snapshot-rva|--max-file-size|--wait-exec) ]] && return
         ;;
     policy:learn)
         _weir_complete_command 3 && return

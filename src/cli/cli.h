@@ -46,6 +46,7 @@ int command_hash_password(char **argv);
 int command_hunt(char **argv);
 int command_learn(char **argv);
 int command_policy(char **argv);
+int command_record(char **argv);
 int command_report(char **argv);
 int command_run(char **argv);
 int command_sign(char **argv);

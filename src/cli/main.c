@@ -12,6 +12,7 @@ static const struct {
     {"watch", command_watch, "Run a command and report everything that it touches"},
     {"run", command_run, "Confine a command, and say why something was refused"},
     {"taint", command_taint, "Show which input bytes reach which code and which output"},
+    {"record", command_record, "Capture a run, to analyse or replay it elsewhere"},
     {"decode", command_decode, "Show a recording's blocks, calls, coverage or timeline"},
     {"policy", command_policy, "Learn, check, explain or sign a policy"},
     {"cve", command_cve, "Measure which analysers find real vulnerabilities"},

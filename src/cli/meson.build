@@ -32,6 +32,8 @@ cli_sources = files(
   'policy.c',
   'policy_options.c',
   'progress.c',
+  'record.c',
+  'record_summary.c',
   'report.c',
   'run.c',
   'taint.c',
