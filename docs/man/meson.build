@@ -9,6 +9,7 @@ pages = [
   'weir-decode.1',
   'weir-policy.1',
   'weir-cve.1',
+  'weir-record.1',
   'weir-report.1',
   'gravelbox.1',
   'gravelbox_sign.1',
