@@ -44,6 +44,9 @@
 typedef enum { FORMULA_OPERATORS(FORMULA_NAME) FORMULA_OPERATOR_COUNT } FormulaOperator;
 
 #define FORMULA_TABLE_SIZE 256
+/* The cap on the engine's memory for formulas, in MiB. */
+#define FORMULA_MEMORY_DEFAULT 256
+#define FORMULA_MEMORY_LIMIT 2000
 
 /* An expression of 1 to 64 bits. Each image numbers its nodes, and its tables, from 1 in the order
  * of their records. Operands come first. */

@@ -4,6 +4,7 @@
  */
 #include "inputs.h"
 
+#include "formulas.h"
 #include "journal.h"
 #include "kernel.h"
 #include "labels.h"
@@ -196,6 +197,8 @@ void input_taint(Input *input, Span bytes, Span likely, Addr start)
     input_take(input, bytes);
     shadow_wake();
     shadow_taint(start, bytes.end - bytes.start);
+    if (options.formulas)
+        formulas_input(input, bytes, start);
     while (options.origins && bytes.start < bytes.end) {
         UInt length;
         UInt position = input_position(input, bytes, likely, &length);

@@ -3,6 +3,7 @@
 
 #include "callers.h"
 #include "code.h"
+#include "formulas.h"
 #include "guesses.h"
 #include "hooks.h"
 #include "journal.h"
@@ -64,6 +65,9 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                  IRType host_word)
 {
     bool journalled = options.journal >= 0;
+    bool formulas = shadow_awake && options.formulas;
+    /* Under taintgrind, a program may still ask which bits are tainted. */
+    bool bits = shadow_awake && !(formulas && journalled);
 
     (void)extents, (void)host, (void)guest_word, (void)host_word;
     tl_assert(layout->total_sizeB == STATE_SIZE);
@@ -81,23 +85,31 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         callers_begin_block(current_block);
     else
         trace_begin_block(original);
+    if (formulas)
+        formulas_begin_block(original);
 
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
 
-        if (shadow_awake)
+        if (formulas)
+            formulas_before(statement);
+        if (bits)
             statements_follow(statement);
         else
             emit(statement);
+        if (formulas)
+            formulas_after(statement);
         if (journalled && statement->tag == Ist_IMark)
             callers_instruction(statement->Ist.IMark.addr, statement->Ist.IMark.len);
     }
 
+    if (formulas)
+        formulas_end_block(original);
     if (!journalled) {
         trace_end_block(original);
         return emit_end();
     }
-    if (shadow_awake) {
+    if (bits) {
         statements_end_block(original);
         plan_end(in_runtime(current_block) ? 0 : current_block);
     }

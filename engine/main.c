@@ -5,6 +5,7 @@
 #include "branches.h"
 #include "config.h"
 #include "debuginfo.h"
+#include "formulas.h"
 #include "hooks.h"
 #include "instrument.h"
 #include "journal.h"
@@ -17,7 +18,7 @@
 #include "threads.h"
 #include "trace.h"
 
-Options options = {.journal = -1, .origins = true, .max_ranges = 1000000};
+Options options = {.journal = -1, .origins = true, .max_ranges = 1000000, .formula_memory = FORMULA_MEMORY_DEFAULT};
 
 static bool layer_option(const HChar *argument)
 {
@@ -25,6 +26,9 @@ static bool layer_option(const HChar *argument)
            VG_BOOL_CLO(argument, "--weir-origins", options.origins) ||
            VG_BOOL_CLO(argument, "--weir-exact", options.exact) ||
            VG_BOOL_CLO(argument, "--weir-pointers", options.pointers) ||
+           VG_BOOL_CLO(argument, "--weir-formulas", options.formulas) ||
+           VG_BOOL_CLO(argument, "--smt2", options.formulas) ||
+           VG_BINT_CLO(argument, "--formula-memory", options.formula_memory, 1, FORMULA_MEMORY_LIMIT) ||
            VG_BINT_CLO(argument, "--weir-max-ranges", options.max_ranges, 1, 1000000);
 }
 
@@ -44,6 +48,8 @@ static void forked(ThreadId thread)
     journal_forked();
     sites_forked();
     sources_forked();
+    if (options.formulas)
+        formulas_forked();
     threads_forked(thread);
     /* Generated code holds the addresses of the parent's records. */
     if (shadow_awake && options.journal >= 0)
@@ -52,7 +58,10 @@ static void forked(ThreadId thread)
 
 static void start(void)
 {
-    options.origins &= options.journal >= 0;
+    options.origins &= options.journal >= 0 && !options.formulas;
+    /* In an unrolled loop, a branch's guard changes its sense from one copy to the next. */
+    if (options.formulas)
+        VG_(clo_vex_control).iropt_unroll_thresh = 0;
 
     process_start();
     journal_open();
@@ -87,6 +96,8 @@ static void finish(Int status)
 {
     (void)status;
     mappings_flush();
+    if (options.formulas)
+        formulas_finish();
     if (options.journal < 0)
         trace_finish();
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "memory.h"
 
+#include "formulas.h"
 #include "hooks.h"
 #include "labels.h"
 #include "options.h"
@@ -39,6 +40,8 @@ static void moved(Addr from, Addr to, SizeT length)
     }
     if (options.origins)
         labels_move(from, to, length);
+    if (options.formulas)
+        formulas_move(from, to, length);
 }
 
 static void overwritten(CorePart part, ThreadId thread, Addr start, SizeT length)

@@ -195,6 +195,7 @@ typedef struct {
 typedef struct {
     Record record;
     FormulaNode node;
+    uint64_t varying; /* its other bits are the same for every input */
 } NodeRecord;
 
 typedef struct {

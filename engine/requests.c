@@ -41,7 +41,8 @@ static void mark(Addr start, SizeT length, Addr given_name)
     static JournalStream spare;
     const HChar *name = program_string(given_name);
 
-    if (!is_mapped(start, length))
+    /* The solver can change only the input. */
+    if (!is_mapped(start, length) || (options.formulas && options.journal >= 0))
         return;
     if (!name || !*name)
         name = "request";

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shadow.h"
 
+#include "formulas.h"
 #include "labels.h"
 #include "options.h"
 
@@ -138,6 +139,8 @@ static SizeT in_span(Addr start, SizeT length)
 
 void shadow_taint(Addr start, SizeT length)
 {
+    if (options.formulas)
+        formulas_clear(start, length);
     for (SizeT part; length; start += part, length -= part) {
         part = in_span(start, length);
         VG_(memset)(masks_at(start, true), 0xff, part);
@@ -148,6 +151,8 @@ void shadow_clear(Addr start, SizeT length)
 {
     if (!shadow_awake)
         return;
+    if (options.formulas)
+        formulas_clear(start, length);
     if (length >= 4 * SPAN) {
         if (options.origins)
             labels_release(start, length);

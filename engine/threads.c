@@ -5,6 +5,7 @@
  */
 #include "threads.h"
 
+#include "formulas.h"
 #include "guesses.h"
 #include "hooks.h"
 #include "labels.h"
@@ -110,6 +111,8 @@ static void entering_handler(ThreadId thread, Int signal, Bool on_other_stack)
     threads_switch_to(thread);
     steps_finish(thread);
     trace_handler_entered(thread);
+    if (options.formulas)
+        formulas_handler_entered(thread);
     if (!has_labels())
         return;
 
@@ -129,6 +132,8 @@ static void left_handler(ThreadId thread, Int signal)
     (void)signal;
     threads_switch_to(thread);
     trace_handler_left(thread);
+    if (options.formulas)
+        formulas_handler_left(thread);
     while (saved && saved->stack != VG_(get_SP)(thread))
         saved = saved->outer;
     /* If none matches, the handler has changed the stack pointer that it returns to. */
@@ -149,6 +154,8 @@ static void register_written(CorePart part, ThreadId thread, PtrdiffT offset, Si
 
     (void)part;
     VG_(set_shadow_regs_area)(thread, 1, offset, size, CLEAN);
+    if (options.formulas)
+        formulas_register_written(thread, offset, size);
 }
 
 void threads_collect_sets(void)

@@ -30,23 +30,15 @@ static const HChar nothing_tainted[] =
     "Nothing was tainted in this process. Check that --file-filter is the file's resolved path,\n"
     "and that --taint-start is inside it. If another program reads it, add --trace-children=yes.\n";
 
-static void refuse_solver(const HChar *argument)
+static bool refused_option(const HChar *argument)
 {
-    VG_(printf)
-    ("taintgrind: %s is not supported, since this version writes no formulas\n", argument);
-    VG_(exit)(1);
-}
-
-static bool solver_option(const HChar *argument)
-{
-    Bool formulas = False;
     const HChar *file = NULL;
 
-    if (!VG_BOOL_CLO(argument, "--smt2", formulas) && !VG_STR_CLO(argument, "--trace-file", file))
+    if (!VG_STR_CLO(argument, "--trace-file", file))
         return false;
-    if (formulas || file)
-        refuse_solver(formulas ? "--smt2=yes" : "--trace-file");
-    return true;
+    VG_(printf)("taintgrind: --trace-file is not supported; --smt2=yes writes SMT-LIB to the log, "
+                "so use --log-file=%s\n", file);
+    VG_(exit)(1);
 }
 
 static bool layout_option(const HChar *argument)
@@ -67,7 +59,7 @@ bool trace_option(const HChar *argument)
            VG_BOOL_CLO(argument, "--critical-ins-only", trace.critical_only) ||
            VG_BOOL_CLO(argument, "--compact", trace.compact) ||
            VG_BOOL_CLO(argument, "--head", options.head) || layout_option(argument) ||
-           solver_option(argument) || VG_(replacement_malloc_process_cmd_line_option)(argument);
+           refused_option(argument) || VG_(replacement_malloc_process_cmd_line_option)(argument);
 }
 
 void trace_usage(void)
@@ -86,7 +78,9 @@ void trace_usage(void)
         "    --compact=no|yes            give a statement's address without its names [no]\n"
         "    --layout=classic|modern     five fields with taint masks, or the layout that\n"
         "                                Taintgrind has had since 2018 [classic]\n"
-        "    --smt2=no                   solver output is not supported [no]\n";
+        "    --smt2=no|yes               in place of the trace, SMT-LIB 2 with a query at\n"
+        "                                each tainted branch, jump and address [no]\n"
+        "    --formula-memory=<MiB>      past this, values are concrete [256]\n";
 
     VG_(printf)("%s", usage);
 }
@@ -99,7 +93,7 @@ void trace_start(void)
     first_process = VG_(getpid)();
     trace_log_start();
     trace_names_start();
-    if (tainted_only || trace.critical_only)
+    if (tainted_only || trace.critical_only || options.formulas)
         return;
     trace.mode = PRINT_ALL;
     if (!trace.waiting_for_taint)
@@ -138,7 +132,7 @@ static void print_on_request(bool printing)
 
 void trace_start_printing(void)
 {
-    if (options.journal >= 0)
+    if (options.journal >= 0 || options.formulas)
         return;
     print_on_request(true);
     shadow_wake();
@@ -146,7 +140,7 @@ void trace_start_printing(void)
 
 void trace_stop_printing(void)
 {
-    if (options.journal < 0)
+    if (options.journal < 0 && !options.formulas)
         print_on_request(false);
 }
 

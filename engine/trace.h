@@ -27,5 +27,8 @@ void trace_thread_created(ThreadId parent, ThreadId child);
 void trace_handler_entered(ThreadId thread);
 void trace_handler_left(ThreadId thread);
 
+/* VEX's name for a helper, or without one for an operator. It lasts. */
+const HChar *vex_name(const IRCallee *helper, IROp op);
+
 /* Under --head=yes: whether the result of this expression keeps its operands' taint. */
 bool head_keeps(const IRExpr *expression);

@@ -8,6 +8,7 @@
 #include "bits.h"
 #include "hooks.h"
 #include "options.h"
+#include "trace.h"
 #include "trace_helpers.h"
 #include "trace_log.h"
 #include "trace_names.h"
@@ -58,8 +59,8 @@ static void capture(const HChar *text, SizeT length)
     VG_(strncat)(captured, text, MIN(length, sizeof captured - 1 - VG_(strlen)(captured)));
 }
 
-/* VEX's name for a helper, or without one for an operator. It can only print them. */
-static const HChar *vex_name(const IRCallee *helper, IROp op)
+/* VEX can only print them. */
+const HChar *vex_name(const IRCallee *helper, IROp op)
 {
     void (*log)(const HChar *, SizeT) = vex_log_bytes;
 
@@ -153,7 +154,7 @@ static bool is_critical(StepKind kind)
 
 static void follow(Step step, Facts facts)
 {
-    if (trace.critical_only && !is_critical(step.kind))
+    if (options.formulas || (trace.critical_only && !is_critical(step.kind)))
         return;
 
     IRExpr *mask = facts.mask ? facts.mask : bits_of(facts.value);

@@ -408,7 +408,7 @@ void trace_print(const Event *event)
 
 void trace_read(const HChar *call, Addr start, SizeT length, ULong offset)
 {
-    if (options.journal >= 0 || !trace.modern ||
+    if (options.journal >= 0 || options.formulas || !trace.modern ||
         (trace.mode == PRINT_ON_REQUEST && !trace_printing))
         return;
 

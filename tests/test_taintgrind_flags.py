@@ -119,7 +119,6 @@ def test_compact_lines_have_a_bare_address(weir, traced):
 
 
 @pytest.mark.parametrize("flag, words", [
-    ("--smt2=yes", "--smt2=yes is not supported"),
     ("--trace-file=out", "--trace-file is not supported"),
     ("--layout=other", "'classic' and 'modern'"),
     ("--compact=maybe", "--compact=maybe"),

@@ -9,8 +9,9 @@ typedef enum {
     AIM_JUMP,    /* another target, as of a switch */
     AIM_STATE,   /* another value for an index, as of a state machine's table */
     AIM_BOUNDS,  /* an access just outside its object, or else as far off as the path allows */
-    AIM_DIVISOR, /* zero, or an overflow */
+    AIM_DIVISOR, /* zero */
     AIM_SIZE,    /* an argument at its greatest, or wrapped */
+    AIM_WORD,    /* the string that a word of the input was compared with */
 } Aim;
 
 typedef struct {
@@ -60,6 +61,6 @@ typedef struct {
     bool cut_short;      /* by the deadline or by stop */
 } SearchCounts;
 
-/* input is what the run read. It adds nodes to formulas. */
-SearchCounts alternatives_find(Formulas *formulas, const uint8_t *input, size_t size,
+/* input is what the run read. */
+SearchCounts alternatives_find(const Formulas *formulas, const uint8_t *input, size_t size,
                                Solver *solver, const Search *search);

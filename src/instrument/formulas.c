@@ -86,7 +86,7 @@ static bool widths_agree(const FormulaNode *node, unsigned a, unsigned b, unsign
 }
 
 /* Returns its number, or 0 if it is not well formed. */
-static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode node)
+static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode node, uint64_t varying)
 {
     unsigned widths[3] = {0};
 
@@ -103,6 +103,7 @@ static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode no
         return 0;
     node.operand_width = widths[0];
     g_array_append_val(formulas->nodes, node);
+    g_array_append_val(formulas->varying, varying);
     return formulas->nodes->len - 1;
 }
 
@@ -167,7 +168,7 @@ static bool take_record(Reader *reader, Image *image, const RecordHead *head, Re
 
     switch (head->record.kind) {
     case RECORD_NODE:
-        number = take_node(formulas, image, head->node.node);
+        number = take_node(formulas, image, head->node.node, head->node.varying);
         g_array_append_val(image->nodes, number);
         return number;
     case RECORD_TABLE:
@@ -206,6 +207,7 @@ Formulas *formulas_read(Walk *walk)
 
     *formulas = (Formulas){
         .nodes = g_array_set_size(g_array_new(0, true, sizeof(FormulaNode)), 1),
+        .varying = g_array_set_size(g_array_new(0, true, sizeof(uint64_t)), 1),
         .tables = g_array_set_size(g_array_new(0, true, sizeof(uint64_t)), FORMULA_TABLE_SIZE),
         .events = g_array_new(0, 0, sizeof(FormulaEvent)),
         .sites = g_array_new(0, 0, sizeof(FormulaSite)),
@@ -232,6 +234,7 @@ void formulas_free(Formulas *formulas)
     if (!formulas)
         return;
     g_array_unref(formulas->nodes);
+    g_array_unref(formulas->varying);
     g_array_unref(formulas->tables);
     g_array_unref(formulas->events);
     g_array_unref(formulas->sites);

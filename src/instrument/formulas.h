@@ -25,6 +25,7 @@ typedef struct {
  * an index in sites. */
 typedef struct {
     GArray *nodes;    /* of FormulaNode */
+    GArray *varying;  /* of uint64_t: for each node, the bits that may depend on the input */
     GArray *tables;   /* of uint64_t, FORMULA_TABLE_SIZE for each, from table 0 */
     GArray *events;   /* of FormulaEvent, in the order of the run */
     GArray *sites;    /* of FormulaSite */
