@@ -154,6 +154,7 @@ static void visit_part(Piece piece, Span wanted, ULong shift, void (*visit)(cons
         copied[0] = piece.bounds[0] + (start - piece.start);
         copied[1] = copied[0] + (end - start);
         piece.bounds = copied;
+        piece.count = 1;
     }
     piece.start = start + shift;
     piece.length = end - start;

@@ -25,6 +25,7 @@ CONTENTS = {
     "bin/taintgrind",
     "include/weir/taintgrind.h",
     "include/weir/weir.h",
+    "include/weir/taint.h",
     *(f"{LIBDIR}/{name}" for name in (
         "weir-supervisor", "libweir.so", "libweir.so.0", "libweir.a", "pkgconfig/weir.pc",
         "weir-engine/weir-amd64-linux", "weir-engine/taintgrind-amd64-linux",

@@ -45,7 +45,8 @@ def prose(text):
     ["clang -gdwarf-5 $SOURCE -o convert"],
     ["gcc -g $SOURCE -o convert", "objcopy --only-keep-debug convert convert.debug",
      "objcopy --strip-all --add-gnu-debuglink=convert.debug convert"],
-], ids=["optimised", "compressed", "32-bit", "static", "static-32-bit", "split", "clang", "separate"])
+], ids=["optimised", "compressed", "32-bit", "static", "static-32-bit", "split", "clang",
+        "separate"])
 def test_places_have_lines(weir, workspace, steps):
     if "-m32" in steps[0]:
         require_x86_engine()

@@ -38,7 +38,8 @@ static void explain_instruction(GString *out, const char *bytes, const WeirLocat
 {
     bool is_avx512 = g_str_has_prefix(bytes, AVX512_PREFIX);
 
-    g_string_append_printf(out, "Valgrind cannot run the %sinstruction at ", is_avx512 ? "AVX-512 " : "");
+    g_string_append_printf(out, "Valgrind cannot run the %sinstruction at ",
+                           is_avx512 ? "AVX-512 " : "");
     words_append_location(out, location, NULL);
     g_string_append(out, ", so the program got SIGILL there (bytes ");
     printable_append(out, bytes);
