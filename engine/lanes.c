@@ -52,16 +52,41 @@ Label *lanes_new(Label *bytes)
     return word_at(index)->lanes;
 }
 
-bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum)
+/* The word whose bytes these are, each in its place; else 0. */
+static Label word_of(const Label *bytes, ULong mask, Label ignored)
 {
     Label word = bytes[__builtin_ctzll(mask) / 8] & ~(BYTE_FIELD | CARRIED);
 
-    for (ULong byte = 0; byte < size; byte++) {
-        if ((UChar)(mask >> 8 * byte) && (bytes[byte] & ~CARRIED) != (word | byte << BYTE_SHIFT))
-            return false;
+    for (ULong byte = 0; mask; byte++, mask >>= 8) {
+        if ((UChar)mask && (bytes[byte] & ~ignored) != (word | byte << BYTE_SHIFT))
+            return 0;
     }
-    for (ULong byte = 0; byte < size; byte++)
+    return word;
+}
+
+bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum)
+{
+    Label word = word_of(bytes, mask, CARRIED);
+
+    for (ULong byte = 0; word && byte < size; byte++)
         sum[byte] = word | CARRIED | byte << BYTE_SHIFT;
+    return word;
+}
+
+bool lanes_shift_down(const Label *bytes, ULong mask, UInt count, Label *shifted)
+{
+    Label word = mask >> LANE_COUNT ? 0 : word_of(bytes, mask, 0);
+
+    if (!word)
+        return false;
+
+    const Label *old = word_at(index_of(word))->lanes;
+    Label *lanes = lanes_new(shifted);
+    for (UInt lane = 0; lane < LANE_COUNT; lane++) {
+        UInt source = MIN(lane + count, LANE_COUNT - 1);
+
+        lanes[lane] = mask >> source & 1 ? old[source] : 0;
+    }
     return true;
 }
 

@@ -25,6 +25,8 @@ Label *lanes_new(Label *bytes);
 /* The labels of the word after a clean number is added to it, where each bit depends on those
  * below. False if the tainted bytes are not all those of one word. */
 bool lanes_carry(const Label *bytes, ULong mask, UInt size, Label *sum);
+/* Likewise after a shift to the right, which may copy the top bit. */
+bool lanes_shift_down(const Label *bytes, ULong mask, UInt count, Label *shifted);
 /* Which of *sets are behind some bits of a byte, as a bit for each. Any of them may be empty. */
 UInt lanes_behind(Label label, UChar bits, const Label **sets);
 Label lanes_settle(Label label, UChar bits);

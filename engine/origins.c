@@ -245,6 +245,12 @@ static void permute(Value *result)
                              .gate = result->mask, .x = result->carried, .y = result->steered});
 }
 
+/* VEX widens 32 bits to shift them, and their sign's copies are not lanes. */
+static const Value *unwidened(const Value *value)
+{
+    return value->op == Iop_32Sto64 ? value->operands[0] : value;
+}
+
 static void shift(Value *result)
 {
     const Value *value = result->operands[0], *count = result->operands[1];
@@ -252,6 +258,9 @@ static void shift(Value *result)
     UInt lane = result->rule.lane ?: result->size, bytes = ~0U;
     ULong bits = 0;
     bool fixed = constant_of(count->atom, &bits);
+
+    /* String routines drop the lanes before a string's start in this way. */
+    bool of_lanes = !fixed && direction < 0 && !result->rule.lane && result->size >= 4;
 
     /* A rotation by 0 has a shift by the whole width, which the processor may take as none. */
     bits %= 8 * lane;
@@ -269,6 +278,7 @@ static void shift(Value *result)
     result->view = computed(result, bytes,
                             (Draft){STEP_SHIFT, .lane = lane, .a = value->view,
                                     .gate = result->carried, .x = fixed ? NULL : count->atom,
+ .y = of_lanes ? unwidened(value)->mask : NULL,
                                     .constant = direction * (fixed ? (Long)bits : 1)});
     origins_steer(result, count);
 }

@@ -21,6 +21,11 @@ static inline Label set_of(const Label *label, ULong mask)
     return (UChar)mask ? label_settle(*label, mask) : 0;
 }
 
+static inline bool has_lanes(const Label *labels, ULong mask)
+{
+    return mask && label_is_lanes(labels[__builtin_ctzll(mask) / 8]);
+}
+
 static inline Label gather(const Label *labels, ULong mask)
 {
     Label set = 0;
@@ -259,15 +264,19 @@ static void run_with_origins(Step *step, const Scratch *scratch)
         case STEP_EXTEND:
             extend(to, gate, a, step->lane, step->size);
             break;
-        case STEP_SHIFT:
-            shift(to, gate, a, step->lane,
-                  step->constant * (step->x ? (Int)x & (8 * step->lane - 1) : 1));
+        case STEP_SHIFT: {
+            Int bits = step->constant * (step->x ? (Int)x & (8 * step->lane - 1) : 1);
+
+            if (!step->y || !has_lanes(a, log[step->y]) ||
+                !lanes_shift_down(a, log[step->y], -bits, to))
+                shift(to, gate, a, step->lane, bits);
             break;
+        }
         case STEP_MERGE:
             merge(to, a, x, &slots[step->b], log[step->y]);
             break;
         case STEP_CARRY:
-            if (x && label_is_lanes(a[__builtin_ctzll(x) / 8]) && !log[step->y] &&
+            if (has_lanes(a, x) && !log[step->y] &&
                 lanes_carry(a, x, step->size, to))
                 break;
             carry(to, gate, a, x, &slots[step->b], log[step->y],

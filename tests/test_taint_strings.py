@@ -62,7 +62,10 @@ class Call:
             slot = [None if origin in source or origin in own else origin for origin in slot]
         return slot, MARGIN + at + len(moved) - 1 if ends else None
 
-    def may_decide_result(self):
+    def may_decide_result(self, variant):
+        # These join the lanes of several comparisons, or look past a bound and then discard.
+        if variant == "sse2" or self.routine in ("strrchr", "strnlen", "memchr-absent"):
+            return set(range(self.input_at, self.input_at + 2 * self.size))
         if self.how == "around":
             return set()
         count = self.length + (not self.routine.startswith(("mem", "strn")))
@@ -95,15 +98,17 @@ def output_origins(report, size):
     return found
 
 
-def fault_of(call, found):
+def fault_of(call, found, variant):
     slot, terminator = call.destination()
     nuls = [None, call.string(1)[-1]]
     for offset, (expected, origin) in enumerate(zip(slot, found)):
-        if origin != expected and not (offset == terminator and origin in nuls):
+        # Some SSE2 routines take their NUL from the result of a comparison.
+        if origin != expected and not (offset == terminator
+                                       and (origin in nuls or variant == "sse2")):
             return f"byte {offset - MARGIN} is from {origin}, not {expected}"
     named = set().union(*(origin if isinstance(origin, set) else {origin}
                           for origin in found[call.size:])) - {None}
-    if extra := named - call.may_decide_result():
+    if extra := named - call.may_decide_result(variant):
         return f"the result names {sorted(offset - call.string(0)[0] for offset in extra)}"
     deciding = {call.string(which)[-2] for which in (0, 1)}
     if call.how == "all" and call.routine in ("strcmp", "strncmp") and named and deciding - named:
@@ -127,5 +132,6 @@ def test_routines_keep_bytes_apart(weir, programs, workspace, variant):
     found = output_origins(report, (workspace / "out").stat().st_size)
     assert len(found) == sum(call.size + 8 for call in calls)
     faults = [f"{call}: {fault}" for call in calls
-              if (fault := fault_of(call, found[call.output_at:call.output_at + call.size + 8]))]
+              if (fault := fault_of(call, found[call.output_at:call.output_at + call.size + 8],
+                                    variant))]
     assert not faults, "\n".join(faults)
