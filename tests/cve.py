@@ -137,6 +137,9 @@ class Lab:
         return [[(each["ruleID"], each["location"]["file"], each["location"]["line"])
                  for each in run["alerts"]] for run in self.runs(tool, number)]
 
+    def output(self, tool="t", number=1):
+        return (self.root / f"work/results.weir/jobs/{tool}_{cve_id(number)}.txt").read_text()
+
     def report(self, *arguments):
         return json.loads(self.cve("report", "--kind", "json", *arguments, "*").stdout)
 

@@ -44,6 +44,14 @@ def test_c_analysers(lab, tool, rule):
     lab.cve("validate", "--schema", "Log", lab.results)
 
 
+def test_cppcheck_may_fail_under_an_odd_ifdef(lab):
+    require("cppcheck")
+    use_after_free(lab, "\n#ifdef ODD\n}} (\n#endif")
+    lab.run("cppcheck")
+    assert lab.verdicts() == ["recognised"]
+    assert "syntaxError" in lab.output("cppcheck")
+
+
 def test_rules_follow_the_cwes_unless_told_otherwise(lab):
     require("flawfinder")
     text = "void f(char *a, char *b) {\n    strcpy(a, b);\n    system(a);\n}\n"

@@ -140,7 +140,12 @@ def test_the_sample_configs_of_the_benchmarks_manual(lab, text, warns):
     (lab.root / "config.json").write_text(text % (tool["bin"], tool["args"][1], "print('mine')"))
     assert "- options" not in lab.cve("tools").stdout
     assert ("belongs inside it" in lab.run("e").stderr) == warns
-    assert "mine\n" in (lab.root / f"work/results.weir/jobs/e_{cve_id(1)}.txt").read_text()
+    assert "mine\n" in lab.output("e")
+
+
+def test_an_invalid_tool_is_not_mistaken_for_the_built_in_one(lab):
+    lab.tool("gcc", "weir", "cve", "driver", "gcc", timeout="5")
+    assert "tools.gcc.timeout: expected a number" in lab.run("gcc", status=125).stderr
 
 
 def test_the_benchmarks_own_drivers_need_not_be_installed(lab):

@@ -22,7 +22,7 @@ def test_an_outside_driver_gets_the_protocols_inputs(lab):
     assert lab.alerts() == [[("bad", "a.c", 2)], []]
     assert len(lab.contents()) == 2 and lab.leftovers() == []
 
-    output = (lab.root / f"work/results.weir/jobs/t_{cve_id(1)}.txt").read_text()
+    output = lab.output()
     inputs = json.loads(output.splitlines()[1])
     for side in SIDES:
         entry[side]["localSourceDirectory"] = f"{lab.sources}/{cve_id(1)}/{entry[side]['commit']}"
@@ -117,6 +117,14 @@ attempt("temporary", lambda: open(os.environ["TMPDIR"] + "/x", "w"))
 """
 
 
+def test_the_whole_network_can_be_opened(lab):
+    lab.patched()
+    lab.outside("import socket; server = socket.create_server(('127.0.0.1', 0))\n"
+                "socket.create_connection(server.getsockname())", weir={"network": True})
+    lab.run("t")
+    assert lab.statuses() == SUCCESS
+
+
 @pytest.mark.each_user
 @pytest.mark.parametrize("opened", [False, True])
 def test_a_driver_gets_only_what_its_options_allow(lab, opened):
@@ -128,7 +136,7 @@ def test_a_driver_gets_only_what_its_options_allow(lab, opened):
                   "read": str(lab.weir.scratch / "private")}
         lab.outside(ATTEMPTS, port=port, weir=rights if opened else {})
         lab.run("t")
-    output = (lab.root / f"work/results.weir/jobs/t_{cve_id(1)}.txt").read_text()
+    output = lab.output()
     allowed = [line.split()[1] for line in output.splitlines() if line.startswith("allowed:")]
     assert allowed == ["here", "home", "network"] * opened + ["temporary"]
 
@@ -145,7 +153,7 @@ def test_a_driver_reads_its_installation_in_home(lab):
     code = f"open('{home}/project/schemas/x'); open(options['dir'] + '/lib/x')"
     lab.tool("t", script, code=code, dir=str(home / "analyser"))
     lab.run("t", env={"PATH": f"{home}/python/bin:/usr/bin:/bin"})
-    assert "denied" not in (lab.root / f"work/results.weir/jobs/t_{cve_id(1)}.txt").read_text()
+    assert "denied" not in lab.output()
 
 
 @pytest.mark.parametrize("program, options, words", [

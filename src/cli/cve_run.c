@@ -32,10 +32,10 @@ static const Usage driver_usage = {
         "  \"cppcheck\": {\"bin\": \"weir\", \"args\": [\"cve\", \"driver\", \"cppcheck\"]}\n",
 };
 
-static void tell_failure(const Tally *tally, const Unit *unit)
+static void tell_failure(const Store *store, const Unit *unit, const char *when)
 {
     g_autoptr(GString) how = g_string_new(unit->error ? unit->error->message : NULL);
-    g_autofree char *path = store_output_path(tally->store, unit->tool->id, unit->entry);
+    g_autofree char *path = store_output_path(store, unit->tool->id, unit->entry);
 
     for (SideName side = PRE; side < SIDES && !unit->error; side++) {
         for (RunStatus status = RUN_TIMEOUT; status_names[status]; status++) {
@@ -44,8 +44,8 @@ static void tell_failure(const Tally *tally, const Unit *unit)
                                        status_names[status], side_names[side]);
         }
     }
-    cli_say("%s on %s: %s", shown(unit->tool->id), unit->entry->id,
-            how->len ? how->str : "the driver failed, though its logs are kept");
+    cli_say("%s on %s: %s%s", shown(unit->tool->id), unit->entry->id,
+            how->len ? how->str : "the driver failed, though its logs are kept", when);
     if (unit->last_lines)
         fputs(unit->last_lines, stderr);
     if (unit->last_lines && (strcasestr(unit->last_lines, "permission denied")))
@@ -65,7 +65,7 @@ static void notice_unit(void *item, void *data)
         if (unit_has_failed(unit)) {
             tally->failed++;
             tally_erase(tally);
-            tell_failure(tally, unit);
+            tell_failure(tally->store, unit, "");
         } else if (unit->warnings) {
             tally_erase(tally);
             cli_say("%s on %s: warning:", shown(unit->tool->id), unit->entry->id);
@@ -142,6 +142,8 @@ static int conduct(const Campaign *campaign, const Catalog *catalog)
             if (unit_is_done(unit)) {
                 earlier++;
                 earlier_failures += unit_has_failed(unit);
+                if (unit_has_failed(unit))
+                    tell_failure(site->store, unit, " (in an earlier run)");
                 g_ptr_array_remove_index(units, units->len - 1);
             }
         }

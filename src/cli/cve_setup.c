@@ -70,6 +70,7 @@ static bool add_usual_tools(const Settings *settings, WeirError **error)
         if (usual[i] == &driver_hunt)
             put(entry, "options", samples_hunt_options());
         if (!get(settings->tools, usual[i]->name) &&
+            !get(settings->invalid_tools, usual[i]->name) &&
             !settings_write_tool(settings->file, usual[i]->name, entry, error))
             return false;
     }

@@ -264,43 +264,57 @@ const Driver driver_clang_tidy = {
     .analyse = analyse_with_clang_tidy,
 };
 
-static void take_cppcheck_line(Job *job, const char *line)
+/* Its lines. With file, of that alone and under only the first set of #ifdefs. */
+static GStrv run_cppcheck(Job *job, const char *file)
 {
-    enum { FILE_NAME, LINE, ID, CWE, SEVERITY, MESSAGE, FIELDS };
-    static const char *const gave_up[] = {"syntaxError",   "internalAstError", "unknownMacro",
-                                          "internalError", "cppcheckError",    NULL};
-    g_auto(GStrv) fields = g_strsplit(line, "\t", FIELDS);
+    g_autoptr(GString) errors = g_string_new(NULL);
+    g_autoptr(CommandLine) command =
+        command_new(job->tool->program, "-q", "--enable=warning",
+                    "--template={file}\\t{line}\\t{id}\\t{cwe}\\t{severity}\\t{message}", NULL);
 
-    if (g_strv_length(fields) < FIELDS)
-        return;
-    if (g_strv_contains(gave_up, fields[ID]))
-        job_unreadable(job, fields[FILE_NAME]);
-    else if (job_wants(job, 0, strtoul(fields[CWE], NULL, 10)))
-        job_alert(job, job->checkout, fields[ID], fields[FILE_NAME],
-                  g_ascii_strtod(fields[LINE], NULL), NULL);
+    job_add_words(command, job_option(job, "flags"));
+    if (file)
+        command_add(command, "--max-configs=1", NULL);
+    command_add_format(command, ".%s%s", file ? "/" : "", file ? file : "");
+    job_step(job, (Step){ARGV(command), .errors = errors, .is_query = file != NULL});
+    return g_strsplit(errors->str, "\n", -1);
 }
 
-static CommandLine *with_flags(Job *job, CommandLine *command)
+static bool says_it_gave_up(const char *line)
 {
-    job_add_words(command, job_option(job, "flags"));
-    command_add(command, ".", NULL);
-    return command;
+    return g_regex_match_simple(
+        "^[^\t]*\t\\d+\t(syntaxError|unknownMacro|internal(Ast)?Error|cppcheckError)\t", line,
+        G_REGEX_RAW, 0);
+}
+
+/* Failing under some odd mix of #ifdefs is common, and leaves the rest analysed. */
+static void check_analysable(Job *job, const char *file)
+{
+    g_auto(GStrv) lines = run_cppcheck(job, file);
+
+    for (char **line = lines; *line && job->run->status == RUN_SUCCESS; line++) {
+        if (says_it_gave_up(*line))
+            job_unreadable(job, file);
+    }
 }
 
 static void analyse_with_cppcheck(Job *job)
 {
-    g_autoptr(GString) errors = g_string_new(NULL);
-    g_autoptr(CommandLine) command = with_flags(
-        job,
-        command_new(job->tool->program, "-q", "--enable=warning",
-                    "--template={file}\\t{line}\\t{id}\\t{cwe}\\t{severity}\\t{message}", NULL));
+    enum { FILE_NAME, LINE, ID, CWE, SEVERITY, MESSAGE, FIELDS };
+    g_auto(GStrv) lines = job_ask_version(job) ? run_cppcheck(job, NULL) : NULL;
 
-    if (!job_ask_version(job) || !job_step(job, (Step){ARGV(command), .errors = errors}))
-        return;
-
-    g_auto(GStrv) lines = g_strsplit(errors->str, "\n", -1);
-    for (char **line = lines; *line; line++)
-        take_cppcheck_line(job, *line);
+    for (char **line = lines; lines && *line && job->run->status == RUN_SUCCESS; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "\t", FIELDS);
+        if (g_strv_length(fields) < FIELDS)
+            continue;
+        if (!says_it_gave_up(*line)) {
+            if (job_wants(job, 0, strtoul(fields[CWE], NULL, 10)))
+                job_alert(job, job->checkout, fields[ID], fields[FILE_NAME],
+                          g_ascii_strtod(fields[LINE], NULL), NULL);
+        } else if (job_is_weak_file(job, fields[FILE_NAME])) {
+            check_analysable(job, fields[FILE_NAME]);
+        }
+    }
 }
 
 const Driver driver_cppcheck = {
@@ -316,9 +330,10 @@ const Driver driver_cppcheck = {
 static void analyse_with_flawfinder(Job *job)
 {
     g_autoptr(GString) output = g_string_new(NULL);
-    g_autoptr(CommandLine) command =
-        with_flags(job, command_new(job->tool->program, "--sarif", NULL));
+    g_autoptr(CommandLine) command = command_new(job->tool->program, "--sarif", NULL);
 
+    job_add_words(command, job_option(job, "flags"));
+    command_add(command, ".", NULL);
     if (job_step(job, (Step){ARGV(command), .output = output}))
         sarif_take_alerts(job, job_parse_json(job, output),
                           (SarifReading){job->checkout, .by_cwe = true});

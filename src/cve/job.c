@@ -370,14 +370,21 @@ void job_alert(Job *job, const char *root, const char *rule, const char *path, d
         job->dropped++;
 }
 
-bool job_unreadable(Job *job, const char *path)
+bool job_is_weak_file(const Job *job, const char *path)
 {
     const Side *side = &job->entry->sides[PRE];
     g_autofree char *file = job_relative(job->checkout, path);
+    bool is_weak = false;
 
-    FOR_EACH (const Weakness, weakness, side->weaknesses) {
-        if (g_strcmp0(file, side_normal_path(side, weakness->file)) == 0)
-            return job_fail(job, RUN_CRASH, "the tool could not analyse %s, the weak file", file);
-    }
-    return true;
+    FOR_EACH (const Weakness, weakness, side->weaknesses)
+        is_weak |= g_strcmp0(file, side_normal_path(side, weakness->file)) == 0;
+    return is_weak;
+}
+
+bool job_unreadable(Job *job, const char *path)
+{
+    g_autofree char *file = job_relative(job->checkout, path);
+
+    return !job_is_weak_file(job, path) ||
+           job_fail(job, RUN_CRASH, "the tool could not analyse %s, the weak file", file);
 }

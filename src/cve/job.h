@@ -84,5 +84,6 @@ bool job_wants(const Job *job, unsigned families, unsigned cwe);
 char *job_relative(const char *root, const char *path);
 void job_alert(Job *job, const char *root, const char *rule, const char *path, double line,
                const char *url);
+bool job_is_weak_file(const Job *job, const char *path);
 /* Fails the side if the tool could not read a weak file, since silence would pass for a fix. */
 bool job_unreadable(Job *job, const char *path);

@@ -38,6 +38,7 @@ static Settings *settings_new(const char *file, Say *say)
     settings->file = file ? g_canonicalize_filename(file, NULL) : NULL;
     settings->root = file ? g_path_get_dirname(settings->file) : g_get_current_dir();
     settings->tools = json_object_new_object();
+    settings->invalid_tools = json_object_new_object();
     settings->say = say;
     for (Place place = 0; place < PLACE_ARCHIVE; place++)
         settings->places[place] = g_build_filename(settings->root, places[place].usual, NULL);
@@ -50,6 +51,7 @@ void settings_free(Settings *settings)
     for (Place place = 0; place < PLACES; place++)
         g_free(settings->places[place]);
     json_object_put(settings->tools);
+    json_object_put(settings->invalid_tools);
     g_free(settings->root);
     g_free(settings->file);
     g_free(settings);
@@ -89,6 +91,8 @@ static json_object *take_tool(Settings *settings, const char *name, const char *
     g_autofree char *fault = fault_of_tool(id, given);
     if (fault)
         settings->say("%s: %s%s", shown(name), fault, fatal ? "; this tool is left out" : "");
+    if (fatal)
+        put_flag(settings->invalid_tools, id, true);
     return fatal ? NULL : put(settings->tools, id, g_steal_pointer(&tool));
 }
 

@@ -18,9 +18,10 @@ enum { DEFAULT_TIMEOUT_MS = 30 * 60 * 1000 };
 typedef struct {
     char *file; /* NULL if there is none */
     char *root;
-    char *places[PLACES]; /* absolute */
-    json_object *tools;   /* each as the schema wants it, with its timeout */
-    bool lenient;         /* data that fails its schema is used */
+    char *places[PLACES];       /* absolute */
+    json_object *tools;         /* each as the schema wants it, with its timeout */
+    json_object *invalid_tools; /* the ids of those that were left out, as keys */
+    bool lenient;               /* data that fails its schema is used */
     Say *say;
 } Settings;
 

@@ -101,6 +101,12 @@ static bool refuse_id(const Settings *settings, const char *id, WeirError **erro
 
 Tool *tool_new(const Settings *settings, const char *id, const Driver *driver, WeirError **error)
 {
+    if (!driver && get(settings->invalid_tools, id)) {
+        error_set(error, WEIR_STEP_DESCRIBE, settings->file, 0, "the tool '%s' is not valid",
+                  shown(id));
+        return NULL;
+    }
+
     g_autoptr(Tool) tool = g_new(Tool, 1);
     json_object *config = get(settings->tools, id);
 
@@ -211,8 +217,10 @@ WeirPolicy *tool_policy(const Tool *tool, WeirError **error)
         weir_policy_allow_reading(policy, text);
     for (size_t i = 0; (text = nth_text(get(own, "write"), i)); i++)
         weir_policy_allow_writing(policy, text);
-    if (json_object_is_type(network, json_type_boolean) && json_object_get_boolean(network))
+    if (json_object_is_type(network, json_type_boolean) && json_object_get_boolean(network)) {
         weir_policy_allow_connect(policy, "*:*", NULL);
+        weir_policy_allow_listen(policy, "*", NULL);
+    }
     for (size_t i = 0; (text = nth_text(network, i)); i++) {
         if (!weir_policy_allow_connect(policy, text, error))
             return NULL;
