@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("cve", "harness", "taint")
+pytest.register_assert_rewrite("cve", "harness", "recordings", "taint")
 
 from cve import Lab  # noqa: E402
 from harness import Programs, Weir  # noqa: E402
 from raw_calls import X86_64, Caller  # noqa: E402
+from recordings import Recorder  # noqa: E402
 
 SESSION_DIRECTORY = pytest.StashKey[Path]()
 ORDINARY_USER = "nobody" if os.geteuid() == 0 else None
@@ -86,6 +87,12 @@ def weir(programs, workspace, scratch, user):
 def lab(weir):
     """An empty benchmark for `weir cve`."""
     return Lab(weir)
+
+
+@pytest.fixture
+def record(weir, programs):
+    """Runs `weir record`, and checks what it wrote."""
+    return Recorder(weir, programs)
 
 
 @pytest.fixture
