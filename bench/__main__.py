@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cve, hunt, rules, run, taint, watch  # noqa: F401 (they register their cases)
+from bench import cve, hunt, record, rules, run, taint, watch  # noqa: F401 (they register their cases)
 from bench.measure import CASES, Bench
 
 
@@ -18,8 +18,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--rounds", type=int, help="instead of each case's own number")
     parser.add_argument("--only", action="append", default=[], metavar="NAME",
-                        choices=[*taint.PROGRAMS, *taint.LAYERS, *hunt.PARTS],
-                        help="narrows the cases of taint and hunt; repeatable: %(choices)s")
+                        choices=[*{**taint.PROGRAMS, **record.PROGRAMS}, *taint.LAYERS, *hunt.PARTS],
+                        help="narrows the cases of taint, record and hunt; repeatable: %(choices)s")
     parser.add_argument("--seconds", type=float, help="for each hunt, instead of its own limit")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
