@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("cve", "harness", "recordings", "taint")
+pytest.register_assert_rewrite("browser", "cve", "harness", "recordings", "taint")
 
+from browser import Browser  # noqa: E402
 from cve import Lab  # noqa: E402
-from harness import Programs, Weir  # noqa: E402
+from harness import SANITIZED, Programs, Weir, require  # noqa: E402
 from raw_calls import X86_64, Caller  # noqa: E402
 from recordings import Recorder  # noqa: E402
 
@@ -87,6 +88,17 @@ def weir(programs, workspace, scratch, user):
 def lab(weir):
     """An empty benchmark for `weir cve`."""
     return Lab(weir)
+
+
+@pytest.fixture(scope="module")
+def browser(pytestconfig):
+    """Chromium. Its tests are in the group "browser", so that few copies are started."""
+    require("chromium")
+    if SANITIZED:
+        pytest.skip("the browser has seen this page in the first pass")
+    chromium = Browser(public_directory(pytestconfig.stash[SESSION_DIRECTORY]))
+    yield chromium
+    chromium.close()
 
 
 @pytest.fixture

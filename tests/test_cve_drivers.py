@@ -267,6 +267,16 @@ def test_a_new_user_starts_with_init(weir):
     assert (mine.read_text(), (weir.workspace / "config.json").read_text()) == ("mine", config)
 
 
+def test_the_samples_work_offline_after_a_move(weir):
+    require("git")
+    weir.run("cve", "init")
+    moved = weir.workspace.rename(weir.scratch / "moved")
+    result = weir.run("cve", "download-commits", cve_id(1), cwd=moved,
+                      env={"GIT_ALLOW_PROTOCOL": "file"})
+    assert result.status == 0, result
+    assert len(list(moved.glob("work/sources/CVE-*/*/label.c"))) == 2
+
+
 def test_eslint_is_installed_and_run(weir):
     require("npm", "node")
     if SANITIZED:

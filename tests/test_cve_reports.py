@@ -1,17 +1,15 @@
 """Exports, the text forms, and the page in a real browser."""
 import csv
-import html.parser
 import http.client
 import io
 import json
-import os
 import socket
 import urllib.parse
 
 import pytest
 
 from cve import SCORING, alert, cve_id
-from harness import SANITIZED, read_line, require
+from harness import read_line
 
 CASES = "--bcves", SCORING / "cves", "--results", SCORING / "results"
 HOSTILE = '=1|</script><img src=x onerror="document.title=1">,"\x1b[2J\u202e\n'
@@ -73,44 +71,6 @@ def test_names_stay_text(lab):
     assert "<" not in outputs["markdown"] and "=1\\|" in outputs["markdown"]
 
 
-class Dom(html.parser.HTMLParser):
-    """The tags of the drawn page, and the text of the elements of each class."""
-
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.by_class, self._open = set(), {}, []
-        self.feed(text[text.index("<main"):text.index("</main>")])
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        names = (dict(attributes).get("class") or "").split()
-        for name in names:
-            self.by_class.setdefault(name, []).append("")
-        if tag != "input":
-            self._open.append([(name, len(self.by_class[name]) - 1) for name in names])
-
-    def handle_endtag(self, tag):
-        self._open.pop()
-
-    def handle_data(self, data):
-        for name, index in sum(self._open, []):
-            self.by_class[name][index] += data
-
-
-def browse(weir, address):
-    require("chromium")
-    if SANITIZED:
-        pytest.skip("the browser has seen this page in the first pass")
-    result = weir.bare(
-        "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-        "--disable-background-networking", "--disable-component-update", "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr",
-        *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={weir.scratch}/browser",
-        "--dump-dom", address)
-    assert "CONSOLE" not in result.stderr
-    return Dom(result.stdout)
-
-
 @pytest.fixture
 def scored(lab):
     source = "one\n</script><b>BAD</b>\udcff\nthree\n"
@@ -127,21 +87,30 @@ def serve(lab):
     return urllib.parse.urlsplit(read_line(server))
 
 
-def test_the_page_ranks_tools_offline(scored):
-    page = browse(scored.weir, "file://" + scored.cve("report", "--kind=html", "*").stdout.strip())
-    assert page.by_class["scrolls"][0].endswith(
+@pytest.mark.xdist_group("browser")
+def test_the_page_ranks_tools_offline(scored, browser):
+    browser.open(scored.cve("report", "--kind=html", "*").stdout.strip(), size=(1000, 300))
+    assert browser.texts(".scrolls")[0].endswith(
         "1quiet1150% (9–91)50% (9–91)333.3––2<i>loud110% (0–66)50% (9–91)333.3––")
-    assert page.by_class["cwe"] == ["CWE-787 (1)11", "no CWE (1)11"]
-    assert page.by_class["badge"][-4:] == ["recognised", "detected", "undetected", "missing"]
+    assert browser.texts(".cwe") == ["CWE-787 (1)11", "no CWE (1)11"]
+    assert browser.texts("td .badge") == ["recognised", "detected", "undetected", "missing"]
+
+    browser.click("summary", "no CWE")
+    browser.click(".cwe a")
+    assert browser.text("h1") == cve_id(2)
+    assert not any("javascript" in text for text in browser.texts("a"))
+    browser.click("a", "All entries")
+    assert browser.texts(".cwe[open] a") == [cve_id(2)] and browser.evaluate("scrollY") > 0
 
 
-def test_the_served_page_marks_an_entrys_source(scored):
-    page = browse(scored.weir, f"{serve(scored).geturl()}?CVE={cve_id(1)}")
-    assert page.by_class["weak"] == ["2</script><b>BAD</b>\ufffd"]
-    assert page.by_class["patched"] == ["3mended"]
+@pytest.mark.xdist_group("browser")
+def test_the_served_page_marks_an_entrys_source(scored, browser):
+    browser.open(f"{serve(scored).geturl()}?CVE={cve_id(1)}")
+    assert browser.text(".weak") == "2</script><b>BAD</b>\ufffd"
+    assert browser.text(".patched") == "3mended"
     shown = HOSTILE.translate({code: f"\\u{{{code:x}}}" for code in (0x1b, 0x202e, 0xa)})
-    assert page.by_class["alert"] == ["▲<i>loud r", f"▲quiet {shown}", "▲quiet r", "▲<i>loud r"]
-    assert not page.tags & {"img", "b", "i", "script"}
+    assert browser.texts(".alert") == ["▲<i>loud r", f"▲quiet {shown}", "▲quiet r", "▲<i>loud r"]
+    assert browser.evaluate("document.querySelector('main :is(img, b, i, script)')") is None
 
 
 def test_the_server_gives_only_the_page_and_only_here(scored):

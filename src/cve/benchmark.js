@@ -17,7 +17,6 @@ const badge = (kind) => element(`span.badge.${KINDS[kind].tone}`, KINDS[kind].la
 const cweName = (cwe) => cwe.replace(/^CWE-0+/, "CWE-");
 const weaknessesOf = (entry) => entry.prePatch.weaknesses ?? [];
 const figure = (value, spell) => element("td.number", value === undefined ? "–" : spell(value));
-const plural = (count, one, many) => `${count} ${count === 1 ? one : many}`;
 
 function verdictBar(entries, tool) {
   const kinds = entries.filter((entry) => entry.counted).map((entry) => kindOf(scoreOf(entry, tool)));
@@ -93,7 +92,7 @@ function overview() {
   return [
     element("h1", "CVE benchmark"),
     element("p.faint",
-      `${plural(tools.length, "tool", "tools")} on ${plural(data.entries.length, "entry", "entries")}, `,
+      `${plural(tools.length, "tool")} on ${plural(data.entries.length, "entry", "entries")}, `,
       data.scoring === "strict" ? "with strict scoring. Ranges are 95% intervals." : "with upstream's scoring."),
     data.notes.map((note) => element("p.note", note)),
     element("h2", "Ranking"),
@@ -124,7 +123,7 @@ function listing(view, side) {
   const fold = () => {
     const lines = folded;
     const onclick = (event) => event.target.replaceWith(...lines.flatMap(draw));
-    if (lines.length) source.append(element("button", {onclick}, `Show ${plural(lines.length, "line", "lines")}`));
+    if (lines.length) source.append(element("button", {onclick}, `Show ${plural(lines.length, "line")}`));
     folded = [];
   };
   for (const line of [...texts.keys()].sort((a, b) => a - b)) {
@@ -156,8 +155,10 @@ function references(entry) {
   const cwe = (name) => link(/^CWE-\d+$/.test(name) ? `https://cwe.mitre.org/data/definitions/${name.slice(4)}.html` : "", name);
   return [
     ...entry.CWEs.map(cweName).map(cwe),
-    link(`https://nvd.nist.gov/vuln/detail/${id}`, "NVD"),
-    link(`https://www.cve.org/CVERecord?id=${id}`, "MITRE"),
+    ...entry.sample ? [] : [
+      link(`https://nvd.nist.gov/vuln/detail/${id}`, "NVD"),
+      link(`https://www.cve.org/CVERecord?id=${id}`, "MITRE"),
+    ],
     link(entry.repository, entry.repository),
     [commit(entry.prePatch), " → ", commit(entry.postPatch)],
   ].map((item, index) => [index > 0 && " · ", item]);
@@ -165,7 +166,7 @@ function references(entry) {
 
 function entryView(entry) {
   const weaknesses = weaknessesOf(entry);
-  const run = ({status, alerts}) => status === "SUCCESS" ? plural(alerts, "alert", "alerts") : status ?? "–";
+  const run = ({status, alerts}) => status === "SUCCESS" ? plural(alerts, "alert") : status ?? "–";
   return [
     element("p", link("#", "← All entries")),
     element("h1", entry.CVE),
@@ -189,13 +190,15 @@ function entryView(entry) {
 }
 
 let front = null;
+let frontScroll = 0;
 
 function route() {
   const id = location.href.includes("#") ? location.hash.slice(1) : new URLSearchParams(location.search).get("CVE");
   const entry = data.entries.find((each) => each.CVE === id);
   document.title = entry ? `${entry.CVE} · CVE benchmark` : "CVE benchmark";
+  if (front?.[0].isConnected) frontScroll = scrollY;
   show(entry ? entryView(entry) : front ??= overview());
-  if (entry) scrollTo(0, 0);
+  scrollTo(0, entry ? 0 : frontScroll);
 }
 
 addEventListener("hashchange", route);

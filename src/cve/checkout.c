@@ -218,7 +218,11 @@ static bool try_urls(const Fetch *fetch, const Settings *settings, const Entry *
 {
     const char *url = entry->repository;
     g_autofree char *name = g_strconcat(entry->id, ".git", NULL);
-    g_autofree char *archive = g_strconcat(settings->places[PLACE_ARCHIVE], "/", name, NULL);
+    /* No archive has a sample, whose repository has most likely moved with the config. */
+    g_autofree char *archive =
+        entry_is_sample(entry)
+            ? g_build_filename(settings->root, SAMPLE_REPOSITORIES, entry->id, NULL)
+            : g_strconcat(settings->places[PLACE_ARCHIVE], "/", name, NULL);
     g_autofree char *ssh = over_ssh && g_str_has_prefix(url, GITHUB)
                                ? g_strconcat("git@github.com:", url + strlen(GITHUB),
                                              g_str_has_suffix(url, ".git") ? "" : ".git", NULL)

@@ -207,6 +207,15 @@ bool entry_is_complete(const Entry *entry)
            !entry->sides[POST].weaknesses->len;
 }
 
+bool entry_is_sample(const Entry *entry)
+{
+    bool is_marked = false;
+
+    FOR_EACH (const Weakness, weakness, entry->sides[PRE].weaknesses)
+        is_marked |= g_str_has_suffix(weakness->explanation, SAMPLE_MARK);
+    return is_marked && g_str_has_prefix(entry->id, "CVE-2099-");
+}
+
 SideName entry_side_of(const Entry *entry, const char *commit)
 {
     SideName side = PRE;

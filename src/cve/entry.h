@@ -65,6 +65,10 @@ json_object *entry_log(const Entry *entry, SideName side, const GPtrArray *runs)
 /* Why a field could not be given to git or used as a file's name, or NULL. */
 char *entry_hazard(const Entry *entry);
 bool entry_is_complete(const Entry *entry);
+/* Those of 'weir cve init' have explanations that end so, and repositories in this folder. */
+#define SAMPLE_MARK " (model-written; not a real CVE)"
+#define SAMPLE_REPOSITORIES "repositories"
+bool entry_is_sample(const Entry *entry);
 /* prePatch is tried first. SIDES if it is neither. */
 SideName entry_side_of(const Entry *entry, const char *commit);
 /* Puts the checkouts under sources. */

@@ -119,6 +119,7 @@ static void put_entry(json_object *list, const Board *board, ScoreRow *row)
 
     for (SideName each = PRE; each < SIDES; each++)
         json_object_object_del(get(object, side_names[each]), "localSourceDirectory");
+    put_flag(object, "sample", entry_is_sample(row->entry));
     put_flag(object, "counted", totals_count_row(board, row));
     FOR_EACH (const char, tool, board->tools) {
         json_object *score = put_object(scores, NULL);

@@ -7,7 +7,6 @@
 
 #include "cve/checkout.h"
 #include "cve/child.h"
-#include "cve/totals.h"
 #include "report/embedded.h"
 #include "report/error.h"
 #include "report/footprint.h"
@@ -170,7 +169,7 @@ static bool write_sample(const Sample *sample, const char *repositories, const c
 
 int samples_write(const Settings *settings, WeirError **error)
 {
-    g_autofree char *repositories = g_build_filename(settings->root, "repositories", NULL);
+    g_autofree char *repositories = g_build_filename(settings->root, SAMPLE_REPOSITORIES, NULL);
     int written = 0;
 
     for (const Sample *sample = samples; sample < samples + G_N_ELEMENTS(samples); sample++) {

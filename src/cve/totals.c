@@ -124,11 +124,8 @@ GPtrArray *totals_notes(const Board *board)
                               "'weir cve download-commits' fetches them.");
         g_ptr_array_add(notes, g_string_free(note, false));
     }
-    FOR_EACH (const ScoreRow, row, board->rows) {
-        FOR_EACH (const Weakness, weakness, row->entry->sides[PRE].weaknesses)
-            has_samples |= g_str_has_prefix(row->entry->id, "CVE-2099-") &&
-                           g_str_has_suffix(weakness->explanation, SAMPLE_MARK);
-    }
+    FOR_EACH (const ScoreRow, row, board->rows)
+        has_samples |= entry_is_sample(row->entry);
     if (has_samples)
         g_ptr_array_add(notes, g_strdup("The entries from 'weir cve init' are model-written, are "
                                         "not real CVEs, and favour weir."));

@@ -3,9 +3,6 @@
 
 #include "cve/score.h"
 
-/* How the explanations of the sample entries end. */
-#define SAMPLE_MARK " (model-written; not a real CVE)"
-
 /* A share in per cent, with its 95% Wilson interval. */
 typedef struct {
     double value;
