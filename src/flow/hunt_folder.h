@@ -16,7 +16,7 @@ typedef struct {
 } InputFile;
 
 InputFile *input_file_new(const char *path, GBytes *bytes);
-void input_file_free(void *file);
+void input_file_free(void *data);
 
 /* Of InputFile, by name: the file at path, or those at any depth below it but for the folder
  * skipped. Adds a sentence to notes for what it leaves out, and fails if that is all. */

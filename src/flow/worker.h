@@ -119,7 +119,7 @@ static inline bool is_due(guint count)
 }
 
 /* worker.c */
-void *worker_main(void *worker);
+void *worker_main(void *data); /* a Worker */
 /* The entry's input, which another thread may be trimming. The caller unrefs it. */
 GBytes *worker_take_input(Worker *worker, const Entry *entry);
 /* Calls use on changed forms of the entry, in worker->input, until that gives false. */

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 static char input[64];
+char *volatile nowhere;
 
 static void fault(void)
 {
-    *(volatile char *)getenv("NO_SUCH_VARIABLE") = 1; /* NULL */
+    *nowhere = 1; /* NULL */
 }
 
 static void hang(void)
@@ -51,9 +52,9 @@ int main(int argc, char **argv)
         fault();
     if (strcmp(mode, "two") == 0 && (input[0] == 'x' || input[0] == 'y'))
         overrun(input[1] & 15);
-    if (strcmp(mode, "secret") == 0 && scrambled() == strtoul(getenv("SECRET"), NULL, 10))
+    if (strcmp(mode, "secret") == 0 && scrambled() == strtoul(getenv("SECRET") ?: "", NULL, 10))
         fault();
     if (strcmp(mode, "escape") == 0)
-        close(creat(getenv("OUTSIDE"), 0666));
+        close(creat(getenv("OUTSIDE") ?: "", 0666));
     return 0;
 }
