@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "flow/literals.h"
 #include "flow/worker.h"
 #include "report/error.h"
 #include "report/findings.h"
@@ -69,6 +70,7 @@ static Hunt *hunt_new(const HuntOptions *options)
     queue_init(&hunt->queue);
     hunt->workers = g_ptr_array_new_with_free_func(free_worker);
     hunt->words = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    literals_read(options->target.argv[0], hunt->words, MOST_WORDS / 2);
     hunt->compared = g_hash_table_new(NULL, NULL);
     hunt->questions = g_hash_table_new(NULL, NULL);
     hunt->concrete = g_hash_table_new(NULL, NULL);

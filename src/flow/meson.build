@@ -4,6 +4,7 @@ flow_sources = files(
   'hunt.c',
   'hunt_folder.c',
   'inversion.c',
+  'literals.c',
   'mutate.c',
   'operands.c',
   'path.c',

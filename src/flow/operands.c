@@ -5,7 +5,7 @@
 
 #include "flow/worker.h"
 
-enum { MOST_WORDS = 2048, MOST_PLACES = 6, MOST_RUNS = 300, LAST_COMPARES = 8 };
+enum { MOST_PLACES = 6, MOST_RUNS = 300, LAST_COMPARES = 8 };
 
 typedef struct {
     Worker *worker;

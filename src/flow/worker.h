@@ -8,6 +8,8 @@
 #include "flow/solver.h"
 #include "instrument/symbols.h"
 
+enum { MOST_WORDS = 2048 };
+
 /* Where an input comes from. */
 typedef enum {
     MAKER_SEED,
