@@ -68,7 +68,7 @@ subdir('src/cli')
 # The programs and the unit tests link this, so they see more than the public header.
 core = static_library(
   'weir-core',
-  report_sources + policy_sources + client_sources + starting_sources + journal_sources,
+  report_sources + policy_sources + client_sources + starting_sources + journal_sources + runner_sources,
   include_directories: includes,
   dependencies: [glib, json_c, libdw],
   gnu_symbol_visibility: 'hidden',
@@ -168,3 +168,10 @@ endif
 subdir('examples/targets')
 subdir('docs/man')
 subdir('tests/unit')
+
+# The tests and the benchmark drive the runner through this.
+executable(
+  'run_inputs',
+  files('tests/drivers/run_inputs.c') + sanitizer_options,
+  dependencies: core_dep,
+)

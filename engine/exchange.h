@@ -177,7 +177,7 @@ typedef struct {
     uint32_t global_count;
     uint32_t function_count;
     uint32_t local_count;
-    uint32_t unused;
+    uint32_t is_glibc;
 } ModuleTables;
 
 typedef enum { SLOT_FREE, SLOT_TAKEN, SLOT_ASKED, SLOT_ANSWERED } SlotState;

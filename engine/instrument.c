@@ -2,11 +2,13 @@
 #include "instrument.h"
 
 #include "callers.h"
+#include "checks.h"
 #include "code.h"
 #include "formulas.h"
 #include "guesses.h"
 #include "hooks.h"
 #include "journal.h"
+#include "lessons.h"
 #include "lifting.h"
 #include "options.h"
 #include "shadow.h"
@@ -43,6 +45,7 @@ void *instrument_allocate(SizeT size)
 void instrument_discard(Addr address, VexGuestExtents extents)
 {
     (void)extents;
+    lessons_diverge();
     for (Allocation *allocation; (allocation = VG_(HT_remove)(allocations, address));)
         VG_(free)(allocation);
 }
@@ -75,15 +78,19 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         return original;
 
     current_block = closure->nraddr;
+    if (options.input)
+        original = checks_prepare(original, current_block);
     emit_begin(original);
     values_begin(original);
     plan_begin();
     if (lifting_is_tuned())
         lifting_drop_dead_flags(original, current_block);
     guesses_begin_block(original, current_block, closure->tid);
-    if (journalled)
+    if (options.input)
+        checks_begin_block();
+    if (journalled && follows_input())
         callers_begin_block(current_block);
-    else
+    else if (!journalled)
         trace_begin_block(original);
     if (formulas)
         formulas_begin_block(original);
@@ -93,13 +100,16 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
 
         if (formulas)
             formulas_before(statement);
-        if (bits)
+        if (bits) {
             statements_follow(statement);
-        else
+        } else {
+            if (options.input)
+                checks_statement(statement);
             emit(statement);
+        }
         if (formulas)
             formulas_after(statement);
-        if (journalled && statement->tag == Ist_IMark)
+        if (journalled && follows_input() && statement->tag == Ist_IMark)
             callers_instruction(statement->Ist.IMark.addr, statement->Ist.IMark.len);
     }
 
@@ -114,6 +124,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         plan_end(in_runtime(current_block) ? 0 : current_block);
     }
     callers_end_block(original->jumpkind);
+    if (options.input)
+        checks_end_block(original);
     if (original->jumpkind == Ijk_NoDecode)
         CALL(NULL, note_unknown_instruction, mkIRExprVec_1(original->next));
     return emit_end();

@@ -3,6 +3,7 @@
  * The engine as a Valgrind tool: its options, and the events that it follows.
  */
 #include "branches.h"
+#include "checks.h"
 #include "config.h"
 #include "debuginfo.h"
 #include "formulas.h"
@@ -13,6 +14,7 @@
 #include "mappings.h"
 #include "memory.h"
 #include "options.h"
+#include "server.h"
 #include "shadow.h"
 #include "sites.h"
 #include "threads.h"
@@ -35,7 +37,7 @@ static bool layer_option(const HChar *argument)
 static Bool take_option(const HChar *argument)
 {
     return layer_option(argument) || process_option(argument) || sources_option(argument) ||
-           trace_option(argument);
+           trace_option(argument) || checks_option(argument);
 }
 
 static void no_debugging_options(void)
@@ -51,8 +53,10 @@ static void forked(ThreadId thread)
     if (options.formulas)
         formulas_forked();
     threads_forked(thread);
+    if (options.input)
+        server_forked();
     /* Generated code holds the addresses of the parent's records. */
-    if (shadow_awake && options.journal >= 0)
+    if (shadow_awake && options.journal >= 0 && !server_is_forking)
         VG_(discard_translations)(0, ~(Addr)0, "weir.fork");
 }
 
@@ -65,6 +69,8 @@ static void start(void)
 
     process_start();
     journal_open();
+    if (options.input)
+        checks_start();
     sites_start();
     instrument_start();
     if (options.origins)
@@ -80,7 +86,10 @@ static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt cou
 {
     (void)count;
     trace_flush();
-    traffic_before_call(thread, number, arguments);
+    if (options.input)
+        checks_before_call(thread, number, arguments);
+    if (follows_input())
+        traffic_before_call(thread, number, arguments);
     process_before_call(thread, number, arguments);
 }
 
@@ -89,7 +98,10 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
     (void)count;
     threads_switch_to(thread);
     process_after_call(thread, number, arguments, result);
-    traffic_after_call(thread, number, arguments, result);
+    if (follows_input())
+        traffic_after_call(thread, number, arguments, result);
+    if (options.input)
+        checks_after_call(thread, number, arguments, result);
 }
 
 static void finish(Int status)

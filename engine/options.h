@@ -16,6 +16,17 @@ typedef struct {
     Bool head;           /* taintgrind's --head */
     Bool formulas;       /* --weir-formulas=yes|no, or taintgrind's --smt2 */
     UInt formula_memory; /* --formula-memory=MIB */
+
+    /* For a host that runs many inputs; see checks.h. */
+    const HChar *input;  /* --weir-input=PATH */
+    Bool input_is_stdin; /* --weir-input-is-stdin=yes|no */
+    Bool checks;         /* --weir-checks=yes|no */
+    Bool compares;       /* --weir-compares=yes|no */
 } Options;
 
 extern Options options;
+
+static inline bool follows_input(void)
+{
+    return !options.input || options.origins || options.formulas;
+}

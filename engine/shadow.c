@@ -126,7 +126,8 @@ void shadow_wake(void)
     shadow_awake = true;
     make_room();
     /* So that the instrumented block fits in VEX's buffers. */
-    vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = 40;
+    vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns =
+        MIN(VG_(clo_vex_control).guest_max_insns, 40);
     if (VG_(get_bbs_translated)())
         VG_(discard_translations)(0, ~(Addr)0, "weir.wake");
 }

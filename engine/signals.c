@@ -5,6 +5,7 @@
  */
 #include "callers.h"
 #include "code.h"
+#include "faults.h"
 #include "journal.h"
 #include "labels.h"
 #include "options.h"
@@ -105,6 +106,8 @@ WRAPPER(void, vgPlain_nuke_all_threads_except, ThreadId thread, Int reason)
 
 WRAPPER(void, vgPlain_kill_self, Int signal)
 {
+    if (options.checks)
+        crashes_explain(signal);
     if (options.journal >= 0 && is_crash(signal))
         journal_note(NOTE_FAULT, signal, last_place, "");
     __real_vgPlain_kill_self(signal);

@@ -2,6 +2,7 @@
 #include "statements.h"
 
 #include "accesses.h"
+#include "checks.h"
 #include "flags.h"
 #include "guesses.h"
 #include "hooks.h"
@@ -255,6 +256,14 @@ static void before_access(const IRExpr *address, IRExpr *guard)
     plan_checkpoint();
 }
 
+static void before_division(const IRExpr *divisor)
+{
+    /* Only so that blame.c hears of it: a run with checks reports no flows. */
+    if (options.checks)
+        sinks_add(instruction, SINK_ADDRESS, value_of(divisor), NULL);
+    plan_checkpoint();
+}
+
 /* What must be known even if the statement faults or leaves the block. */
 static void before(const IRStmt *statement)
 {
@@ -267,7 +276,7 @@ static void before(const IRStmt *statement)
             before_access(statement->Ist.WrTmp.data->Iex.Load.addr, NULL);
         else if (statement->Ist.WrTmp.data->tag == Iex_Binop &&
                  primopMightTrap(statement->Ist.WrTmp.data->Iex.Binop.op))
-            plan_checkpoint();
+            before_division(statement->Ist.WrTmp.data->Iex.Binop.arg2);
         break;
     case Ist_Store:
         before_access(statement->Ist.Store.addr, NULL);
@@ -339,6 +348,8 @@ void statements_follow(IRStmt *statement)
     bool traced = options.journal < 0;
 
     before(statement);
+    if (options.input)
+        checks_statement(statement);
     if (traced)
         trace_before_statement(statement);
     emit(statement);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "steps.h"
 
+#include "blame.h"
 #include "labels.h"
 #include "lanes.h"
 #include "options.h"
@@ -247,7 +248,10 @@ static void run_with_origins(Step *step, const Scratch *scratch)
         ULong x = log[step->x];
         switch (step->kind) {
         case STEP_SINK:
-            reach(site_of(step, scratch), a, x);
+            if (options.checks)
+                blame_notice(step->instruction, step->sink, gather(a, x));
+            else
+                reach(site_of(step, scratch), a, x);
             break;
         case STEP_COPY:
             copy(to, a, step->size);

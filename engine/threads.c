@@ -6,11 +6,13 @@
 #include "threads.h"
 
 #include "formulas.h"
+#include "frames.h"
 #include "guesses.h"
 #include "hooks.h"
 #include "labels.h"
 #include "lanes.h"
 #include "options.h"
+#include "rewind.h"
 #include "shadow.h"
 #include "sites.h"
 #include "steps.h"
@@ -75,6 +77,8 @@ void threads_switch_to(ThreadId thread)
         if (threads[thread].waiting)
             restore(threads[thread].waiting);
     }
+    if (options.checks)
+        frames_switch_to(thread);
     running = thread;
 }
 
@@ -91,6 +95,8 @@ static void created(ThreadId parent, ThreadId child)
     threads_switch_to(parent);
     highest = MAX(highest, child);
     forget_thread(child);
+    if (options.checks)
+        frames_thread_created(child);
     if (has_labels())
         threads[child].waiting = save(NULL);
     trace_thread_created(parent, child);
@@ -113,6 +119,8 @@ static void entering_handler(ThreadId thread, Int signal, Bool on_other_stack)
     trace_handler_entered(thread);
     if (options.formulas)
         formulas_handler_entered(thread);
+    if (options.checks)
+        frames_handler_entered(thread);
     if (!has_labels())
         return;
 
@@ -198,6 +206,7 @@ static void stopped_code(ThreadId thread, ULong blocks_run)
     steps_finish(thread);
     steps_retire();
     guesses_learn(thread);
+    rewind_if_due(thread);
 }
 
 void threads_track(void)

@@ -26,3 +26,8 @@ char *engine_folder_find(const char *supervisor, WeirError **error)
               "Debian, apt install valgrind), then build and install weir again");
     return NULL;
 }
+
+bool engine_log_is_wanted(void)
+{
+    return g_strcmp0(g_getenv("WEIR_ENGINE_LOG"), "1") == 0;
+}

@@ -38,5 +38,6 @@ typedef struct {
 /* The innermost frame of the program's own, else the innermost; NULL if the stack is empty. */
 const StackFrame *stack_own_frame(const CodeStack *stack);
 
-/* Reads the engine's account, of which nothing is trusted. signal is what ended the run, or 0. */
-void fault_read(Fault *fault, const Exchange *exchange, int signal);
+/* Reads the engine's account, of which nothing is trusted. False if there is none.
+ * modules has the path for each of MODULE_SLOTS, or NULL. */
+bool fault_read(Fault *fault, const FaultAccount *account, const char *const *modules);

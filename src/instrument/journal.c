@@ -19,18 +19,23 @@ struct Journal {
 };
 
 /* Passing the limit on a file's size would raise SIGXFSZ in the host. */
-static uint64_t permitted_size(void)
+static uint64_t permitted_size(size_t annex)
 {
     struct rlimit limit;
 
     getrlimit(RLIMIT_FSIZE, &limit);
-    return MIN(limit.rlim_cur, JOURNAL_SIZE) / SEGMENT_UNIT * SEGMENT_UNIT;
+    return MIN(limit.rlim_cur - MIN(limit.rlim_cur, annex), JOURNAL_SIZE) / SEGMENT_UNIT * SEGMENT_UNIT;
 }
 
 Journal *journal_new(WeirError **error)
 {
+    return journal_new_with_annex(0, error);
+}
+
+Journal *journal_new_with_annex(size_t annex, WeirError **error)
+{
     const JournalHeader *header = MAP_FAILED;
-    uint64_t size = permitted_size();
+    uint64_t size = permitted_size(annex);
     uint32_t version = JOURNAL_VERSION;
 
     if (size <= JOURNAL_HEADER_SIZE) {
@@ -41,7 +46,7 @@ Journal *journal_new(WeirError **error)
 
     /* Without the seals, the program could cut the file short and kill its reader with SIGBUS. */
     AUTO_CLOSE int file = memfd_create("weir-journal", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (file >= 0 && ftruncate(file, (off_t)size) == 0 &&
+    if (file >= 0 && ftruncate(file, (off_t)(size + annex)) == 0 &&
         fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
         pwrite(file, &version, sizeof version, offsetof(JournalHeader, version)) > 0 &&
         pwrite(file, &size, sizeof size, offsetof(JournalHeader, size)) > 0)
@@ -70,6 +75,16 @@ int journal_descriptor(const Journal *journal)
     return journal->descriptor;
 }
 
+uint64_t journal_size(const Journal *journal)
+{
+    return journal->size;
+}
+
+Walk journal_walk(const Journal *journal)
+{
+    return (Walk){journal->descriptor, (const uint8_t *)journal->header, .size = journal->size};
+}
+
 JournalProgress journal_progress(const Journal *journal)
 {
     return (JournalProgress){
@@ -80,7 +95,7 @@ JournalProgress journal_progress(const Journal *journal)
 
 void journal_read(const Journal *journal, WeirReport *report)
 {
-    Walk walk = {journal->descriptor, (const uint8_t *)journal->header, .size = journal->size};
+    Walk walk = journal_walk(journal);
 
     reading_take_all(&walk, report);
     if (journal->header->full)

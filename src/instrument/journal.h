@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "instrument/walk.h"
 #include "weir/weir.h"
 
 typedef struct Journal Journal;
@@ -13,11 +14,17 @@ typedef struct {
 } JournalProgress;
 
 Journal *journal_new(WeirError **error);
+/* The same, with more bytes in the file after its end. The caller maps those. */
+Journal *journal_new_with_annex(size_t annex, WeirError **error);
 void journal_free(Journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
 
 /* For --weir-journal. It is close-on-exec, and belongs to the journal. */
 int journal_descriptor(const Journal *journal);
+
+/* Where the annex begins. */
+uint64_t journal_size(const Journal *journal);
+Walk journal_walk(const Journal *journal);
 
 /* Cheap, and safe from any thread while the run goes on. */
 JournalProgress journal_progress(const Journal *journal);

@@ -9,23 +9,34 @@
 #define LIBDW "libdw.so.1"
 
 #define LIBDW_FUNCTIONS(X)                                                                         \
+    X(dwarf_aggregate_size)                                                                        \
+    X(dwarf_attr)                                                                                  \
     X(dwarf_attr_integrate)                                                                        \
     X(dwarf_begin_elf)                                                                             \
+    X(dwarf_cfi_addrframe)                                                                         \
+    X(dwarf_cfi_end)                                                                               \
     X(dwarf_child)                                                                                 \
     X(dwarf_diecu)                                                                                 \
     X(dwarf_end)                                                                                   \
     X(dwarf_filesrc)                                                                               \
+    X(dwarf_formref_die)                                                                           \
     X(dwarf_formstring)                                                                            \
     X(dwarf_formudata)                                                                             \
+    X(dwarf_frame_cfa)                                                                             \
+    X(dwarf_frame_info)                                                                            \
     X(dwarf_get_units)                                                                             \
+    X(dwarf_getcfi_elf)                                                                            \
     X(dwarf_getfuncs)                                                                              \
+    X(dwarf_getlocations)                                                                          \
     X(dwarf_getsrc_die)                                                                            \
     X(dwarf_getsrcfiles)                                                                           \
+    X(dwarf_hasattr)                                                                               \
     X(dwarf_haspc)                                                                                 \
     X(dwarf_lineno)                                                                                \
     X(dwarf_linesrc)                                                                               \
     X(dwarf_ranges)                                                                                \
     X(dwarf_siblingof)                                                                             \
+    X(dwarf_srclang)                                                                               \
     X(dwarf_tag)                                                                                   \
     X(dwelf_elf_gnu_build_id)                                                                      \
     X(dwelf_elf_gnu_debuglink)                                                                     \
@@ -34,9 +45,11 @@
     X(elf_end)                                                                                     \
     X(elf_getdata)                                                                                 \
     X(elf_getscn)                                                                                  \
+    X(elf_getshdrstrndx)                                                                           \
     X(elf_nextscn)                                                                                 \
     X(elf_strptr)                                                                                  \
     X(elf_version)                                                                                 \
+    X(gelf_getclass)                                                                               \
     X(gelf_getphdr)                                                                                \
     X(gelf_getrela)                                                                                \
     X(gelf_getshdr)                                                                                \

@@ -13,3 +13,12 @@ journal_sources = files(
   'walk.c',
 )
 starting_sources = files('engine_folder.c', 'selectors.c', 'taint.c')
+runner_sources = files(
+  'fault.c',
+  'locals.c',
+  'runner.c',
+  'scratch.c',
+  'server.c',
+  'tables.c',
+  'target.c',
+)

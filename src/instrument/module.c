@@ -111,6 +111,16 @@ void module_free(Module *module)
     g_free(module);
 }
 
+Elf *module_file(const Module *module)
+{
+    return module->elf;
+}
+
+Elf *module_debug_file(const Module *module)
+{
+    return module->debug ? module->debug : module->elf;
+}
+
 bool module_address(const Module *module, uint64_t offset, uint64_t *address)
 {
     GElf_Phdr segment;

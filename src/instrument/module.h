@@ -11,6 +11,10 @@ typedef struct Module Module;
 Module *module_open(const char *path);
 void module_free(Module *module);
 
+/* The file itself, and its separate debug file or else the same. */
+Elf *module_file(const Module *module);
+Elf *module_debug_file(const Module *module);
+
 /* The address that the module's own tables give to an offset in its file. */
 bool module_address(const Module *module, uint64_t offset, uint64_t *address);
 /* The symbol that covers address, or NULL. */

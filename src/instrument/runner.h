@@ -41,7 +41,7 @@ typedef struct {
     RunEnd end;
     WeirExit exit;
     bool touched_input; /* false if the program never opened or read it */
-    bool wanted_more;   /* a read of it gave less than was asked for */
+    bool wanted_more;   /* a read of it came to its end */
     double seconds;     /* without any start-up */
     /* COVERAGE_SIZE counts of edges in the program's own code, which the caller may overwrite. An
      * edge has the same index in every mode, runner and session. */

@@ -1,6 +1,4 @@
 /* The analysis that follows taint: its part of a spec, and of a run. */
-#include <stdlib.h>
-
 #include "instrument/engine_folder.h"
 #include "instrument/journal.h"
 #include "instrument/selectors.h"
@@ -42,7 +40,7 @@ static void *begin(const WeirSpec *spec, WeirReport *report, EngineSpec *engine,
         g_strv_builder_add(options, "--weir-origins=no");
     if (description->taint.pointers)
         g_strv_builder_add(options, "--weir-pointers=yes");
-    if (g_strcmp0(getenv("WEIR_ENGINE_LOG"), "1") == 0)
+    if (engine_log_is_wanted())
         g_strv_builder_add(options, "--weir-log=yes");
     engine->options = g_strv_builder_end(options);
 

@@ -123,7 +123,8 @@ bool spawn_supervisor(const WeirSpec *spec, const EngineSpec *engine, Spawned *s
 {
     *spawned = (Spawned){.path = spawn_find_supervisor(spec), .socket = -1, .pidfd = -1};
 
-    if (spec->policy && spec->policy->use_defaults && !(spawned->temporary = temporary_make(error)))
+    if (spec->policy && spec->policy->use_defaults && !spec->lent_temporary &&
+        !(spawned->temporary = temporary_make(error)))
         return false;
 
     int pair[2];
@@ -156,7 +157,7 @@ bool spawn_supervisor(const WeirSpec *spec, const EngineSpec *engine, Spawned *s
 
     EngineSpec inherited = *engine;
     inherited.journal = journal;
-    g_autoptr(GVariant) encoded = spec_encode(spec, &inherited, spawned->temporary);
+    g_autoptr(GVariant) encoded = spec_encode(spec, &inherited, spec->lent_temporary ? spec->lent_temporary : spawned->temporary);
     uint64_t size = g_variant_get_size(encoded);
     send_all(spawned->socket, &size, sizeof size);
     send_all(spawned->socket, g_variant_get_data(encoded), size);

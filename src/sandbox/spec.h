@@ -35,6 +35,7 @@ struct WeirSpec {
     char *supervisor;
     WeirEventHandler *handler;
     void *handler_data;
+    const char *lent_temporary; /* a TMPDIR that the caller makes and removes, or NULL */
     bool mask_is_kept;
     const Analysis *analysis; /* or NULL */
     void *description;        /* the analysis's own */

@@ -55,12 +55,19 @@ static unsigned remove_entries(DIR *directory, int top, int depth)
     return moved;
 }
 
-void temporary_remove_and_free(char *path)
+void temporary_empty(const char *path)
 {
-    g_autoptr(DIR) top = rmdir(path) == 0 ? NULL : open_directory(AT_FDCWD, path);
+    g_autoptr(DIR) top = open_directory(AT_FDCWD, path);
 
     while (top && remove_entries(top, dirfd(top), 0) > 0)
         rewinddir(top);
-    rmdir(path);
+}
+
+void temporary_remove_and_free(char *path)
+{
+    if (rmdir(path) != 0) {
+        temporary_empty(path);
+        rmdir(path);
+    }
     g_free(path);
 }

@@ -5,5 +5,6 @@
 
 char *temporary_make(WeirError **error);
 
-/* Follows no link, and is stopped by no mode or depth. */
+/* These follow no link, and are stopped by no mode or depth. */
+void temporary_empty(const char *path);
 void temporary_remove_and_free(char *path);
