@@ -13,9 +13,11 @@
 
 #if defined(VGA_amd64)
 #define OFFSET_FRAME STATE_OFFSET(values.guest_RBP)
+#define OFFSET_COUNT STATE_OFFSET(values.guest_RCX)
 #define LESS_THAN Iop_CmpLT64U
 #else
 #define OFFSET_FRAME STATE_OFFSET(values.guest_EBP)
+#define OFFSET_COUNT STATE_OFFSET(values.guest_ECX)
 #define LESS_THAN Iop_CmpLT32U
 #endif
 
@@ -137,6 +139,24 @@ static IRExpr *is_doubtful(IRExpr *address, UInt size, IRExpr **in_heap)
     return binop(LESS_THAN, resize(WORD_TYPE, usable), operate(Iop_Add8, within, word(size)));
 }
 
+/* rep movs or rep stos, which is how compilers spell memcpy and memset. */
+static bool is_repeated(const UChar *code)
+{
+    if (*code++ != 0xf3)
+        return false;
+    code += VG_WORDSIZE == 8 && *code >> 4 == 4;
+    return (*code | 1) == 0xa5 || (*code | 1) == 0xab;
+}
+
+/* VEX has counted this turn off already. Downwards, it is just the one. */
+static IRExpr *turns_left(void)
+{
+    IRExpr *direction = assign(IRExpr_Get(STATE_OFFSET(values.guest_DFLAG), WORD_TYPE));
+    IRExpr *later = assign(IRExpr_Get(OFFSET_COUNT, WORD_TYPE));
+
+    return choose(binop(LESS_THAN, word(1), direction), word(1), operate(Iop_Add8, later, word(1)));
+}
+
 void addresses_check(Addr instruction, IRExpr *address, IRType type, bool writes, IRExpr *guard)
 {
     const FunctionEntry *function = module_function(module, instruction);
@@ -167,6 +187,11 @@ void addresses_check(Addr instruction, IRExpr *address, IRType type, bool writes
         (is_register(sum.atom, OFFSET_FRAME) && sum.constant < 0)) {
         CALL(bit_and(in_heap, doubtful), bounds_check_heap,
              mkIRExprVec_3(word((HWord)access), address, stack));
+        return;
+    }
+    if (is_repeated((const UChar *)instruction)) {
+        CALL(doubtful, bounds_check_repeat,
+             mkIRExprVec_4(word((HWord)access), address, stack, turns_left()));
         return;
     }
     access->base = find_bases(sum, unoptimised, bases);

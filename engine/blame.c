@@ -13,6 +13,8 @@
 #define REMEMBERED_BRANCHES (1U << 16)
 #define LONGEST_BLAMED (1U << 16)
 
+Bool VG_(is_valid_tid)(ThreadId thread);
+
 typedef struct {
     Addr instruction;
     UWord clock;
@@ -83,7 +85,7 @@ void blame_instruction(Addr instruction)
 {
     if (!options.origins)
         return;
-    if (VG_(get_running_tid)() != VG_INVALID_THREADID)
+    if (VG_(is_valid_tid)(VG_(get_running_tid)()))
         steps_finish(VG_(get_running_tid)());
     if (is_same_execution(&operand, instruction))
         blame_set(operand.set);

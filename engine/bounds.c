@@ -160,6 +160,19 @@ __attribute__((noreturn)) static void leave(const Object *object, const Access *
     raise_beside(object, NULL, address, access->size, access->writes);
 }
 
+void bounds_check_repeat(Access *access, Addr address, Addr stack, UWord count)
+{
+    Object object;
+
+    if (heap_holds(address)) {
+        bounds_check_heap(access, address, stack);
+    } else if (find_variable(address, access->instruction, stack, &object) &&
+               count > (object.start + object.size - address) / access->size) {
+        blame_access(access, stack);
+        raise_beside(&object, NULL, address, count * access->size, access->writes);
+    }
+}
+
 /* A loop that goes on to the next array in memory does so by another path than its usual lap. */
 static void follow_walk(Access *access, Addr address, const Object *holder, Addr stack)
 {

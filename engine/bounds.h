@@ -46,6 +46,7 @@ bool bounds_of(Addr address, Addr instruction, Addr stack, Addr *start, Addr *en
 
 /* For generated code. */
 void bounds_check_heap(Access *access, Addr address, Addr stack);
+void bounds_check_repeat(Access *access, Addr address, Addr stack, UWord count);
 void bounds_check(Access *access, Addr address, Addr stack, Addr first, Addr second);
 
 /* For a routine that the program has called, after faults_at: the bytes that may be used from start

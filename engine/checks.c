@@ -182,6 +182,20 @@ static void check_assignment(const IRExpr *data)
     }
 }
 
+/* A function that ends by jumping to another would otherwise be missing from the stack. */
+static void note_tail_call(IRJumpKind kind, const IRExpr *target)
+{
+    ULong address;
+
+    if (kind != Ijk_Boring || !module_function(block.module, block.instruction) ||
+        (constant_of(target, &address) && modules_in_one_function(block.instruction, address)))
+        return;
+
+    IRExpr *frame = load_at(WORD_TYPE, &call_stack.top);
+    emit(IRStmt_Store(Iend_LE, operate(Iop_Add8, frame, word(offsetof(Frame, jump))),
+                      word(block.instruction)));
+}
+
 static void check(const IRStmt *statement)
 {
     IRType result, loaded;
@@ -203,6 +217,8 @@ static void check(const IRStmt *statement)
     case Ist_CAS:
         return addresses_check(block.instruction, statement->Ist.CAS.details->addr,
                                type_of(statement->Ist.CAS.details->dataLo), true, NULL);
+    case Ist_Exit:
+        return note_tail_call(statement->Ist.Exit.jk, IRExpr_Const(statement->Ist.Exit.dst));
     default:
         break;
     }
@@ -223,6 +239,7 @@ void checks_statement(const IRStmt *statement)
 
 static void follow_calls(const IRSB *original)
 {
+    note_tail_call(original->jumpkind, original->next);
     if (original->next->tag != Iex_Const)
         store_at(&latest.jump, word(block.instruction));
     if (original->jumpkind == Ijk_Call)

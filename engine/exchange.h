@@ -93,6 +93,8 @@ typedef struct {
     uint32_t touched_input;
     uint32_t wanted_more;
     uint32_t out_of_memory;
+    uint32_t engine_failed;
+    uint32_t unused;
     uint32_t claimed; /* by the process that gives an account of its fault */
     uint32_t bound;   /* bindings has changed */
     uint32_t compared_count;
@@ -167,6 +169,7 @@ typedef struct {
     uint32_t first_local;
     uint32_t local_count;
     uint32_t unoptimised;
+    uint64_t first_start; /* the same for all its ranges */
 } FunctionEntry;
 
 /* Routines, globals, functions and locals follow. All but the last ascend. */

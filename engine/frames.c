@@ -70,6 +70,7 @@ void frames_call(Addr slot, Addr back, Addr call)
     frame->slot = slot;
     frame->back = back;
     frame->call = call;
+    frame->jump = 0;
     frame->routine = ROUTINE_NONE;
     frame->resolves = frame->is_awaited = false;
 }
@@ -105,8 +106,12 @@ void frames_trace(Addr instruction, Addr stack, Addr *trace, UInt room)
 
     if (instruction)
         trace[count++] = instruction;
-    for (; count < room && frame > call_stack.bottom; frame--)
-        trace[count++] = frame->call;
+    for (; count < room && frame > call_stack.bottom; frame--) {
+        if (frame->jump && !modules_in_one_function(frame->jump, instruction))
+            trace[count++] = frame->jump;
+        if (count < room)
+            trace[count++] = instruction = frame->call;
+    }
     while (count < room)
         trace[count++] = 0;
 }

@@ -11,6 +11,7 @@ typedef struct {
     Addr slot; /* of the return address */
     Addr back; /* that address; 0 for a signal's frame */
     Addr call;
+    Addr jump;        /* the latest that may have been a tail call, or 0 */
     UChar routine;    /* the RoutineKind that the call entered */
     bool resolves;    /* it entered that routine's resolver instead */
     bool is_awaited;  /* routines_returned is due */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "last_words.h"
 
+#include "host.h"
 #include "supervisor.h"
 
 /* Valgrind keeps its log's descriptor from the program, so this must be one that cannot exist. */
@@ -47,6 +48,8 @@ Int last_words_exit_status(Int status)
 {
     if (program_has_exited)
         return status;
+    if (exchange)
+        exchange->run.engine_failed = true;
     supervisor_ask(TELL_FAILURE, words, used, 0);
     return STATUS_ENGINE_FAILED;
 }

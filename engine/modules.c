@@ -117,6 +117,15 @@ const FunctionEntry *module_function(const Module *module, Addr instruction)
     return function && address - function->start < function->size ? function : NULL;
 }
 
+bool modules_in_one_function(Addr instruction, Addr other)
+{
+    const Module *module = module_at(instruction);
+    const FunctionEntry *a = module_function(module, instruction);
+    const FunctionEntry *b = module_function(module, other);
+
+    return a && b && a->first_start == b->first_start;
+}
+
 const VariableEntry *modules_global(Addr address, const Module **holder)
 {
     for (const Module *module = modules; module; module = module->next) {

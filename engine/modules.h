@@ -33,6 +33,8 @@ void modules_forget(Addr start, SizeT length);
 const RoutineEntry *module_routine(const Module *module, Addr entry);
 const FunctionEntry *module_function(const Module *module, Addr instruction);
 const VariableEntry *modules_global(Addr address, const Module **holder);
+/* False also if neither has debug information. */
+bool modules_in_one_function(Addr instruction, Addr other);
 
 /* Whether it is in the C library, whose routines read whole words around the bytes that they need. */
 bool module_reads_words(const Module *module, Addr instruction);

@@ -100,6 +100,9 @@ WRAPPER(void, vgPlain_nuke_all_threads_except, ThreadId thread, Int reason)
 
         last_place =
             place_of(in_runtime(instruction) ? caller_of(thread) ?: instruction : instruction);
+        /* The thread is gone when the crash is explained. */
+        if (options.checks && options.origins)
+            steps_finish(thread);
     }
     __real_vgPlain_nuke_all_threads_except(thread, reason);
 }

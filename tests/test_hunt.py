@@ -13,7 +13,7 @@ PARSERS = ROOT / "examples/parsers"
 MANIFEST = {parser["name"]: parser
             for parser in json.loads((PARSERS / "manifest.json").read_text())["parsers"]}
 # One for each way of getting there. ./dev bench parsers has them all.
-QUICK = [("chunks", "-O0"), ("frames", "-O2"), ("settings", "-O2"), ("licence", "-O0"),
+QUICK = [("chunks", "-O0"), ("sensor", "-O2"), ("settings", "-O2"), ("licence", "-O0"),
          ("notes", "-O2"), ("journal", "-O0")]
 UNTIL_FOUND = ["--first", "--time", "50"]
 
@@ -132,9 +132,10 @@ def test_duplicates_merge_and_a_hunt_resumes(weir, hunted):
 
 def test_a_fixed_fault_leaves_the_report_and_keeps_its_file(weir):
     path = only(hunt(weir, build_parser(weir, "sound", "-O2"), *UNTIL_FOUND).report["findings"])
-    kept = len(queue(weir))
+    for kept in (weir.workspace / "found/queue").iterdir():
+        kept.unlink()
     process = start(weir, build_parser(weir, "sound", "-O2", "-DFIXED"), "--time", "0")
-    result = interrupt(weir, process, lambda: len(queue(weir)) > kept + 1, "new inputs")
+    result = interrupt(weir, process, lambda: len(queue(weir)) > 3, "new inputs")
     assert (result.status, result.report["findings"]) == (0, [])
     assert f"{path['input']} no longer shows a fault." in result.report["incomplete"]
     assert os.path.exists(path["input"])

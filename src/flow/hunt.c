@@ -179,6 +179,7 @@ static bool add_worker(Hunt *hunt, WeirError **error)
 
     Worker *worker = g_new0(Worker, 1);
     worker->hunt = hunt;
+    worker->is_first = !hunt->workers->len;
     worker->runner = runner;
     worker->solver = solver_new(hunt->options->solver, HUNT_SOLVER_MS);
     worker->random = g_rand_new();

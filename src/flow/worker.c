@@ -260,6 +260,10 @@ void *worker_main(void *data)
     Hunt *hunt = worker->hunt;
     Account accounts[TASK_COUNT] = {0};
 
+    /* Many questions need no solver, so its absence might otherwise show only late. */
+    if (worker->is_first && !hunt->options->no_solving && !solver_check(worker->solver) &&
+        solver_failure(worker->solver))
+        hunt_note(hunt, "%s", solver_failure(worker->solver));
     while (!hunt_is_stopping(hunt)) {
         Given *given = next_given(hunt);
         if (given)

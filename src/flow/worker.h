@@ -81,6 +81,7 @@ struct Hunt {
 struct Worker {
     Hunt *hunt;
     GThread *thread;
+    bool is_first;
     Runner *runner;
     Solver *solver;
     GRand *random;

@@ -180,6 +180,7 @@ static void add_function(Reader *reader, Dwarf_Die *function)
 
     if (libdw.dwarf_ranges(function, 0, &base, &start, &end) <= 0 || !start)
         return;
+    entry.first_start = start;
     find_operation(function, DW_AT_frame_base, 0, UINT8_MAX, &frame, &is_always);
     entry.unoptimised = is_unoptimised(reader, function, frame.atom);
     /* An optimiser may give a variable's place to a larger temporary too, which has no name. */

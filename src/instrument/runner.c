@@ -121,6 +121,8 @@ static void take_exit(Runner *runner, const RunState *state)
                                         : (WeirExit){WEIR_EXIT_CODE, WEXITSTATUS(status)};
     if (state->out_of_memory) {
         outcome->end = RUN_OUT_OF_MEMORY;
+    } else if (state->engine_failed) {
+        outcome->end = RUN_LOST;
     } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGILL && !runner->target->unchecked &&
                !outcome->fault) {
         outcome->end = RUN_LOST;
