@@ -129,12 +129,13 @@ static IRExpr *is_doubtful(IRExpr *address, UInt size, IRExpr **in_heap)
 {
     IRExpr *offset = operate(Iop_Sub8, address, word(heap_start));
 
-    *in_heap = binop(LESS_THAN, operate(Iop_Shr8, offset, integer(Ity_I8, 20)), word(HEAP_SIZE >> 20));
+    *in_heap =
+        binop(LESS_THAN, operate(Iop_Shr8, offset, integer(Ity_I8, 20)), word(HEAP_SIZE >> 20));
 
     IRExpr *granule =
         choose(*in_heap, operate(Iop_Shr8, offset, integer(Ity_I8, HEAP_GRANULE_BITS)), word(0));
-    IRExpr *usable = assign(
-        IRExpr_Load(Iend_LE, Ity_I8, operate(Iop_Add8, granule, word((HWord)heap_usable))));
+    IRExpr *usable =
+        assign(IRExpr_Load(Iend_LE, Ity_I8, operate(Iop_Add8, granule, word((HWord)heap_usable))));
     IRExpr *within = bit_and(address, word((1U << HEAP_GRANULE_BITS) - 1));
     return binop(LESS_THAN, resize(WORD_TYPE, usable), operate(Iop_Add8, within, word(size)));
 }

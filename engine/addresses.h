@@ -7,6 +7,6 @@
 
 #include "modules.h"
 
-void addresses_begin_block(const IRSB *original, const Module *module);
+void addresses_begin_block(const IRSB *original, const Module *holder);
 /* guard may be NULL. */
 void addresses_check(Addr instruction, IRExpr *address, IRType type, bool writes, IRExpr *guard);

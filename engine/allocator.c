@@ -27,7 +27,8 @@ static Addr allocate(const Entered *call, ULong size, SizeT alignment, Label ori
     Block *block =
         size < HEAP_SIZE ? heap_allocate(size, alignment, call->kind == ROUTINE_CALLOC) : NULL;
     if (!block && size < HUGE_ALLOCATION && alignment < HEAP_SIZE) {
-        /* The program's own allocator might have found room, so what follows would prove nothing. */
+        /* The program's own allocator might have found room, so what follows would prove nothing.
+         */
         exchange->run.out_of_memory = true;
         own_call(__NR_exit_group, 1, 0, 0, 0, 0, 0);
     }
@@ -62,7 +63,8 @@ static Block *block_to_free(Addr start)
     if (!block || block->start != start)
         fault_raise(FAULT_CRASH, block, "free of an address at which no heap block starts");
     if (block->is_freed)
-        fault_raise(FAULT_DOUBLE_FREE, block, "second free of the %lu-byte heap block", block->size);
+        fault_raise(FAULT_DOUBLE_FREE, block, "second free of the %lu-byte heap block",
+                    block->size);
     return block;
 }
 

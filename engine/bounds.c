@@ -74,11 +74,11 @@ __attribute__((noreturn)) static void raise_beside(const Object *object, const B
                                                    Addr address, SizeT size, bool writes)
 {
     bool freed = block && block->is_freed && address - block->start <= block->size;
+    const HChar *region = object->is_local ? "stack" : "global";
     HChar what[80] = "heap block";
 
-    if (object->variable)
-        VG_(snprintf)(what, sizeof what, "%s variable '%s'", object->is_local ? "stack" : "global",
-                      object->variable->name);
+    if (!block)
+        VG_(snprintf)(what, sizeof what, "%s variable '%s'", region, object->variable->name);
     else if (block->is_freed)
         VG_(strcpy)(what, "heap block that was freed");
     else
@@ -86,8 +86,9 @@ __attribute__((noreturn)) static void raise_beside(const Object *object, const B
     fault_raise(freed    ? FAULT_USE_AFTER_FREE
                 : writes ? FAULT_WRITE
                          : FAULT_READ,
-                block, "%s of %lu byte%s at offset %ld of the %lu-byte %s", writes ? "write" : "read",
-                size, size == 1 ? "" : "s", (Word)(address - object->start), object->size, what);
+                block, "%s of %lu byte%s at offset %ld of the %lu-byte %s",
+                writes ? "write" : "read", size, size == 1 ? "" : "s",
+                (Word)(address - object->start), object->size, what);
 }
 
 static SizeT room_in(const Block *block, Addr start)

@@ -110,7 +110,8 @@ static IRSB *with_early_return(const IRSB *original)
     IRExpr *returns =
         add_temporary(changed, IRExpr_Load(Iend_LE, WORD_TYPE, word((HWord)&replaced.returns)));
     returns = add_temporary(changed, IRExpr_Binop(sized(Iop_CmpNE8, WORD_TYPE), returns, word(0)));
-    addStmtToIRSB(changed, IRStmt_Exit(returns, Ijk_Boring, ADDRESS_CONSTANT((Addr)ret), OFFSET_IP));
+    addStmtToIRSB(changed,
+                  IRStmt_Exit(returns, Ijk_Boring, ADDRESS_CONSTANT((Addr)ret), OFFSET_IP));
     for (; i < original->stmts_used; i++)
         addStmtToIRSB(changed, original->stmts[i]);
     return changed;
@@ -257,8 +258,8 @@ void checks_end_block(const IRSB *original)
     if (options.checks)
         follow_calls(original);
     if (original->jumpkind == Ijk_Sys_syscall || original->jumpkind == Ijk_Sys_int128) {
-        IRDirty *call = CALL(NULL, rewind_is_due,
-                             mkIRExprVec_1(assign(IRExpr_Get(OFFSET_RESULT, WORD_TYPE))));
+        IRDirty *call =
+            CALL(NULL, rewind_is_due, mkIRExprVec_1(assign(IRExpr_Get(OFFSET_RESULT, WORD_TYPE))));
 
         emit(IRStmt_Exit(any_bit(result_of(call)), Ijk_Yield, ADDRESS_CONSTANT(block.instruction),
                          OFFSET_IP));

@@ -195,9 +195,9 @@ typedef struct {
     /* Futexes. The host raises order for each run; an engine rings when it has news. */
     uint32_t order;
     uint32_t bell;
-    uint32_t serving;  /* a process has stopped before its input */
-    uint32_t finished; /* the last order that was carried out */
-    uint32_t taken;    /* the last order that was begun */
+    uint32_t serving;   /* a process has stopped before its input */
+    uint32_t finished;  /* the last order that was carried out */
+    uint32_t taken;     /* the last order that was begun */
     uint32_t questions; /* how many slots have been asked about */
     RunState run;
     FaultAccount fault;

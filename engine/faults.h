@@ -7,7 +7,8 @@
 #include "heap.h"
 #include "host.h"
 
-/* Says where the following are about, and clears the blame. instruction is 0 for the latest call. */
+/* Says where the following are about, and clears the blame. instruction is 0 for the latest call.
+ */
 void faults_at(Addr instruction, Addr stack);
 
 /* block may be NULL. */
@@ -15,7 +16,8 @@ __attribute__((noreturn)) void fault_raise(FaultRule rule, const Block *block, c
                                            ...) PRINTF_CHECK(3, 4);
 
 /* For what is a fault only if the input is behind it: whether it is to blame. A run without origins
- * tells the host instead, which then runs the input again. variety tells cases at one place apart. */
+ * tells the host instead, which then runs the input again. variety tells cases at one place apart.
+ */
 bool faults_alarm(UInt variety);
 /* Other input might raise an alarm here. */
 void faults_doubt(void);

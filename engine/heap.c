@@ -11,7 +11,8 @@
 #define QUARANTINE_BYTES (32U << 20)
 #define BLOCK_LIMIT (VG_WORDSIZE == 8 ? 1U << 25 : 1U << 20)
 #define CLASS_COUNT (4 * 8 * VG_WORDSIZE)
-/* Further into a block than this, accesses take the slow path, so that a huge block costs little. */
+/* Further into a block than this, accesses take the slow path, so that a huge block costs little.
+ */
 #define MARKED_BYTES (16U << 20)
 /* From this size on, the kernel gets a freed chunk's pages back. */
 #define LARGE_CHUNK (256U << 10)
@@ -57,9 +58,10 @@ void heap_reserve(void)
     SysRes reserved = VG_(am_mmap_anon_float_client)(RESERVED_SIZE, VKI_PROT_NONE);
 
     if (sr_isError(reserved)) {
-        VG_(fmsg)("checking the heap needs %lu MiB of address space, though not of memory; "
-                  "lift 'ulimit -v'\n",
-                  RESERVED_SIZE >> 20);
+        VG_(fmsg)
+        ("checking the heap needs %lu MiB of address space, though not of memory; "
+         "lift 'ulimit -v'\n",
+         RESERVED_SIZE >> 20);
         VG_(exit)(125);
     }
     heap_start = sr_Res(reserved);
@@ -170,7 +172,8 @@ void heap_free(Block *block)
 
     block->is_freed = true;
     block->next = 0;
-    VG_(memset)(usable_at(block->start), 0, (MIN(block->size, MARKED_BYTES) + GRANULE - 1) / GRANULE);
+    VG_(memset)
+    (usable_at(block->start), 0, (MIN(block->size, MARKED_BYTES) + GRANULE - 1) / GRANULE);
     if (size >= LARGE_CHUNK)
         zero(block->chunk, size);
     while (heap.quarantined > QUARANTINE_BYTES)

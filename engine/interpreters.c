@@ -95,7 +95,8 @@ static const HChar *command_of(const HChar *const *arguments)
 {
     const HChar *words[4] = {NULL};
 
-    for (UInt i = 0; i < COUNT_OF(words) && program_can_read((Addr)&arguments[i], sizeof(Addr)); i++) {
+    for (UInt i = 0; i < COUNT_OF(words) && program_can_read((Addr)&arguments[i], sizeof(Addr));
+         i++) {
         if (!(words[i] = program_string((Addr)arguments[i])))
             break;
     }

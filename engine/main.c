@@ -20,7 +20,10 @@
 #include "threads.h"
 #include "trace.h"
 
-Options options = {.journal = -1, .origins = true, .max_ranges = 1000000, .formula_memory = FORMULA_MEMORY_DEFAULT};
+Options options = {.journal = -1,
+                   .origins = true,
+                   .max_ranges = 1000000,
+                   .formula_memory = FORMULA_MEMORY_DEFAULT};
 
 static bool layer_option(const HChar *argument)
 {
@@ -30,7 +33,8 @@ static bool layer_option(const HChar *argument)
            VG_BOOL_CLO(argument, "--weir-pointers", options.pointers) ||
            VG_BOOL_CLO(argument, "--weir-formulas", options.formulas) ||
            VG_BOOL_CLO(argument, "--smt2", options.formulas) ||
-           VG_BINT_CLO(argument, "--formula-memory", options.formula_memory, 1, FORMULA_MEMORY_LIMIT) ||
+           VG_BINT_CLO(argument, "--formula-memory", options.formula_memory, 1,
+                       FORMULA_MEMORY_LIMIT) ||
            VG_BINT_CLO(argument, "--weir-max-ranges", options.max_ranges, 1, 1000000);
 }
 

@@ -71,9 +71,8 @@ const Module *module_at(Addr instruction)
     }
 
     const NSegment *segment = VG_(am_find_nsegment)(instruction);
-    const HChar *path = segment && segment->kind == SkFileC && segment->hasX
-                            ? VG_(am_get_filename)(segment)
-                            : NULL;
+    const HChar *path =
+        segment && segment->kind == SkFileC && segment->hasX ? VG_(am_get_filename)(segment) : NULL;
     return path ? add_module(segment, path) : &generated;
 }
 

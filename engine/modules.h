@@ -36,7 +36,8 @@ const VariableEntry *modules_global(Addr address, const Module **holder);
 /* False also if neither has debug information. */
 bool modules_in_one_function(Addr instruction, Addr other);
 
-/* Whether it is in the C library, whose routines read whole words around the bytes that they need. */
+/* Whether it is in the C library, whose routines read whole words around the bytes that they need.
+ */
 bool module_reads_words(const Module *module, Addr instruction);
 /* Whether it is in the C or C++ library or the loader, even where those are linked statically. */
 bool module_is_runtime(const Module *module, Addr instruction);

@@ -252,9 +252,8 @@ static void restore_kernel_state(void)
         if (closed_streams & 1)
             kernel_call(__NR_dup2, spare_streams[fd], fd, 0, 0, 0);
     }
-    while (mapping_count--)
-        VG_(am_munmap_client)(&needs_discard, mappings[mapping_count].start,
-                              mappings[mapping_count].size);
+    for (const Region *mapping = mappings; mapping < mappings + mapping_count; mapping++)
+        VG_(am_munmap_client)(&needs_discard, mapping->start, mapping->size);
     mapping_count = 0;
 }
 
@@ -280,12 +279,13 @@ void rewind_if_due(ThreadId thread)
     is_due = false;
     if (!__sync_bool_compare_and_swap(&exchange->run.phase, RUN_IS_GOING, RUN_IS_OVER))
         own_call(__NR_exit_group, 1, 0, 0, 0, 0, 0);
-    VG_(get_shadow_regs_area)(thread, (UChar *)&status, 0, STATE_OFFSET(values.EXIT_STATUS),
-                              sizeof status);
+    VG_(get_shadow_regs_area)
+    (thread, (UChar *)&status, 0, STATE_OFFSET(values.EXIT_STATUS), sizeof status);
     restore_kernel_state();
     restore_memory();
-    VG_(set_shadow_regs_area)(thread, 0, FIRST_REGISTER, sizeof registers - FIRST_REGISTER,
-                              (const UChar *)&registers + FIRST_REGISTER);
+    VG_(set_shadow_regs_area)
+    (thread, 0, FIRST_REGISTER, sizeof registers - FIRST_REGISTER,
+     (const UChar *)&registers + FIRST_REGISTER);
     host_finish_order((status & 0xff) << 8);
     host_await_order();
     server_begin_run();

@@ -324,7 +324,6 @@ void routines_after_call(ThreadId thread, UInt number, const UWord *arguments, U
     bool fills = number == __NR_read || number == __NR_pread64;
     Addr instruction = VG_(get_IP)(thread) - 2, stack = VG_(get_SP)(thread);
 
-
     if (fills || number == __NR_write)
         check_transfer(instruction, stack, arguments[1], result, fills);
 }

@@ -280,8 +280,7 @@ static void run_with_origins(Step *step, const Scratch *scratch)
             merge(to, a, x, &slots[step->b], log[step->y]);
             break;
         case STEP_CARRY:
-            if (has_lanes(a, x) && !log[step->y] &&
-                lanes_carry(a, x, step->size, to))
+            if (has_lanes(a, x) && !log[step->y] && lanes_carry(a, x, step->size, to))
                 break;
             carry(to, gate, a, x, &slots[step->b], log[step->y],
                   step->z ? x ^ log[step->y] ^ log[step->z] : ~0ULL);

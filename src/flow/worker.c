@@ -254,16 +254,24 @@ static void work(Worker *worker, Account *accounts)
         entry->is_busy = false;
 }
 
+/* Many questions need no solver, so its absence might otherwise show only late. */
+static void try_solver(Worker *worker)
+{
+    uint8_t byte;
+
+    solver_ask(worker->solver, "(assert (= x0 #x00))", 1, &byte, 0, &worker->hunt->stop);
+    if (solver_failure(worker->solver))
+        hunt_note(worker->hunt, "%s", solver_failure(worker->solver));
+}
+
 void *worker_main(void *data)
 {
     Worker *worker = data;
     Hunt *hunt = worker->hunt;
     Account accounts[TASK_COUNT] = {0};
 
-    /* Many questions need no solver, so its absence might otherwise show only late. */
-    if (worker->is_first && !hunt->options->no_solving && !solver_check(worker->solver) &&
-        solver_failure(worker->solver))
-        hunt_note(hunt, "%s", solver_failure(worker->solver));
+    if (worker->is_first && !hunt->options->no_solving)
+        try_solver(worker);
     while (!hunt_is_stopping(hunt)) {
         Given *given = next_given(hunt);
         if (given)

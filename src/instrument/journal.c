@@ -24,7 +24,8 @@ static uint64_t permitted_size(size_t annex)
     struct rlimit limit;
 
     getrlimit(RLIMIT_FSIZE, &limit);
-    return MIN(limit.rlim_cur - MIN(limit.rlim_cur, annex), JOURNAL_SIZE) / SEGMENT_UNIT * SEGMENT_UNIT;
+    return MIN(limit.rlim_cur - MIN(limit.rlim_cur, annex), JOURNAL_SIZE) / SEGMENT_UNIT *
+           SEGMENT_UNIT;
 }
 
 Journal *journal_new(WeirError **error)

@@ -187,7 +187,8 @@ static void add_function(Reader *reader, Dwarf_Die *function)
     if (is_always)
         add_locals(reader, function, frame.atom, reader->is_cplusplus && !entry.unoptimised);
     entry.local_count = reader->locals->len - entry.first_local;
-    for (ptrdiff_t next = 0; (next = libdw.dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t next = 0;
+         (next = libdw.dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
         entry.start = start;
         entry.size = end - start;
         if (start < end)

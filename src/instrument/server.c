@@ -106,8 +106,8 @@ static WeirRun *start_run(Server *server, WeirError **error)
     g_auto(GStrv) argv = command_for(server);
     g_autoptr(WeirSpec) spec = weir_spec_new((const char *const *)argv);
     AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    AUTO_CLOSE int input = open(server->target->reads_stdin ? scratch->input_path : "/dev/null",
-                                O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int input =
+        open(server->target->reads_stdin ? scratch->input_path : "/dev/null", O_RDONLY | O_CLOEXEC);
     if (nothing < 0 || input < 0) {
         error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot open the program's streams");
         return NULL;

@@ -283,20 +283,22 @@ static const char *read_module(const Module *module, GByteArray *bytes)
 /* Their debug information, where it is installed, takes long to unpack. */
 static bool is_other_runtime(const char *path)
 {
-    return g_regex_match_simple("/(ld-linux|ld-2\\.|lib(m|stdc\\+\\+|c\\+\\+|gcc_s)[.-])[^/]*$", path,
-                                G_REGEX_RAW, 0);
+    return g_regex_match_simple("/(ld-linux|ld-2\\.|lib(m|stdc\\+\\+|c\\+\\+|gcc_s)[.-])[^/]*$",
+                                path, G_REGEX_RAW, 0);
 }
 
 Tables *tables_read(const char *path)
 {
     Tables *tables = g_new0(Tables, 1);
-    GByteArray *bytes = g_byte_array_new_take(g_malloc0(sizeof(ModuleTables)), sizeof(ModuleTables));
+    GByteArray *bytes =
+        g_byte_array_new_take(g_malloc0(sizeof(ModuleTables)), sizeof(ModuleTables));
     Module *module = libdw_load() && !is_other_runtime(path) ? module_open(path) : NULL;
 
     if (module)
         tables->gap = read_module(module, bytes);
     else if (!libdw_load())
-        tables->gap = "cannot be checked, since " LIBDW " cannot be loaded. Install elfutils' libdw.";
+        tables->gap =
+            "cannot be checked, since " LIBDW " cannot be loaded. Install elfutils' libdw.";
     module_free(module);
     tables->bytes = g_byte_array_free_to_bytes(bytes);
     return tables;

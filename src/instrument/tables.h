@@ -5,7 +5,7 @@
 #include "instrument/module.h"
 
 typedef struct {
-    GBytes *bytes; /* a ModuleTables, and what follows it */
+    GBytes *bytes;   /* a ModuleTables, and what follows it */
     const char *gap; /* how the module limits the checks: the end of a sentence, or NULL */
 } Tables;
 

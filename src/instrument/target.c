@@ -8,7 +8,7 @@
 
 enum { NOTE_LIMIT = 20 };
 
-#define HOLD_LOCK(target) \
+#define HOLD_LOCK(target)                                                                          \
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(target)->lock)
 
 static WeirPolicy *policy_for(const TargetOptions *options, const char *directory)
@@ -38,7 +38,8 @@ Target *target_new(const TargetOptions *options)
         .formula_options = g_strdupv((char **)options->formula_options),
         .unchecked = options->unchecked,
         .reads_stdin = true,
-        .tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tables_free),
+        .tables =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tables_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
     };
     target->policy = policy_for(options, target->directory);

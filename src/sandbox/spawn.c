@@ -157,7 +157,8 @@ bool spawn_supervisor(const WeirSpec *spec, const EngineSpec *engine, Spawned *s
 
     EngineSpec inherited = *engine;
     inherited.journal = journal;
-    g_autoptr(GVariant) encoded = spec_encode(spec, &inherited, spec->lent_temporary ? spec->lent_temporary : spawned->temporary);
+    g_autoptr(GVariant) encoded = spec_encode(
+        spec, &inherited, spec->lent_temporary ? spec->lent_temporary : spawned->temporary);
     uint64_t size = g_variant_get_size(encoded);
     send_all(spawned->socket, &size, sizeof size);
     send_all(spawned->socket, g_variant_get_data(encoded), size);
