@@ -161,7 +161,7 @@ static inline void shift(Label *to, ULong gate, const Label *a, Int lane, Int bi
 
 static void in_lanes(Label *to, const Label *a, ULong x, const Label *b, ULong y, UInt lane)
 {
-    if (lane == 1) {
+    if (lane <= 1) {
         for (; x | y; x >>= 8, y >>= 8)
             *to++ = label_union(set_of(a++, x), set_of(b++, y));
         return;
