@@ -106,7 +106,8 @@ _weir() {
     taint:*)
         _weir_complete_command 2 && return
         options="$rules --audit --quiet --output --target --grace --exclude
-            --file --stdin --network --argv --env --pointers --no-origins --engine-dir"
+            --file --stdin --network --argv --env --pointers --no-origins --exact-origins
+            --engine-dir"
         ;;
     hunt:*)
         _weir_complete_command 2 && return

@@ -15,7 +15,8 @@ import pytest
 from conftest import ORDINARY_USER, public_directory, remove_tree
 from harness import ROOT, Weir, only, require
 
-pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.ordinary_user]
+pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.ordinary_user,
+              pytest.mark.timeout(900)]
 
 LIBDIR = "lib/x86_64-linux-gnu"
 CONTENTS = {
@@ -77,23 +78,22 @@ def clone(builder, name):
 
 
 @pytest.fixture(scope="module")
-def installed(builder):
-    source, prefix = clone(builder, "to-install"), builder.workspace / "prefix"
-    output_of(builder, "meson", "setup", "build", f"--prefix={prefix}", f"--libdir={LIBDIR}",
-              cwd=source)
-    output_of(builder, "meson", "install", "-C", "build", cwd=source)
-    remove_tree(source)
-    return prefix
-
-
-@pytest.fixture(scope="module")
 def package(builder):
+    """The same build is also installed under another prefix, since a build takes a minute."""
     require("dpkg-deb", "dpkg-shlibdeps")
     source = clone(builder, "to package")
     made = output_of(builder, source / "dev", "package").rstrip("\n")
     kept = shutil.move(made, builder.workspace)
+    output_of(builder, "meson", "configure", "build-package",
+              f"--prefix={builder.workspace}/prefix", cwd=source)
+    output_of(builder, "meson", "install", "-C", "build-package", cwd=source)
     remove_tree(source)
     return kept
+
+
+@pytest.fixture(scope="module")
+def installed(builder, package):
+    return builder.workspace / "prefix"
 
 
 @pytest.fixture(scope="module")

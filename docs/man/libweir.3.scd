@@ -116,6 +116,9 @@ report's flows when the run ends.
 	By default there are origins, and table look-ups are not followed. With no
 	source, only what the program itself marks is tainted.
 
+*weir_spec_keep_origins_exact*(_spec_, _exact_)
+	As *--exact-origins*.
+
 *weir_spec_taint_file*(_spec_, _path_, _start_, _length_)
 	As *--file*. A _length_ of 0 is to the end. A relative path or pattern starts
 	at the caller's directory.

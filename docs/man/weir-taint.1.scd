@@ -64,6 +64,12 @@ A program can also mark its own memory, with _<weir/taint.h>_.
 *--no-origins*
 	Say what is tainted, but not by which input bytes. This is faster.
 
+*--exact-origins*
+	Never widen origins. Without this, a run that has spent about a second on
+	values that depend on dozens of separate ranges closes the gaps in such
+	origins from then on, and says so. With it, time and memory can grow faster
+	than the input.
+
 ## The report
 
 *-o*, *--output* _FILE_

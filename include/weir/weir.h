@@ -544,6 +544,8 @@ void weir_spec_on_event(WeirSpec *spec, WeirEventHandler *handler, void *data);
 /* Any of these runs the command under weir's engine, and fills the report's flows. With none but
  * the first, only what the program itself marks is tainted. Default: origins, and no pointers. */
 void weir_spec_follow_taint(WeirSpec *spec, bool origins, bool pointers);
+/* Origins are never widened to save time, however scattered they are. Default: false. */
+void weir_spec_keep_origins_exact(WeirSpec *spec, bool exact);
 /* A length of 0 is "to the end". A relative path starts at the caller's directory. One that has
  * *, ? or [ and names no file is a pattern, which also covers files that appear later. */
 void weir_spec_taint_file(WeirSpec *spec, const char *path, uint64_t start, uint64_t length);

@@ -32,6 +32,7 @@ typedef struct {
     gboolean arguments;
     gboolean pointers;
     gboolean no_origins;
+    gboolean exact_origins;
     gboolean engine_directory;
 } TaintOptions;
 
@@ -62,6 +63,7 @@ static int print_engine_directory(void)
 static bool describe_sources(const TaintOptions *options, WeirSpec *spec, GStrvBuilder *inputs)
 {
     weir_spec_follow_taint(spec, !options->no_origins, options->pointers);
+    weir_spec_keep_origins_exact(spec, options->exact_origins);
     for (char **text = options->files; text && *text; text++) {
         g_auto(FileOperand) file = {0};
         if (!file_operand_parse(&usage, *text, &file))
@@ -122,6 +124,8 @@ int command_taint(char **argv)
         {"pointers", 0, 0, G_OPTION_ARG_NONE, &options.pointers, "Follow table look-ups too", NULL},
         {"no-origins", 0, 0, G_OPTION_ARG_NONE, &options.no_origins,
          "Faster: say what is tainted, but not by which bytes", NULL},
+        {"exact-origins", 0, 0, G_OPTION_ARG_NONE, &options.exact_origins,
+         "Slower: never widen origins that are very scattered", NULL},
         {"engine-dir", 0, 0, G_OPTION_ARG_NONE, &options.engine_directory,
          "Print the folder to use as VALGRIND_LIB", NULL},
         {"quiet", 0, 0, G_OPTION_ARG_NONE, &quiet, "Show no progress and no summary", NULL},
@@ -140,6 +144,8 @@ int command_taint(char **argv)
                         : print_engine_directory();
     if (!*command)
         return cli_misuse(&usage, "no command to run");
+    if (options.no_origins && options.exact_origins)
+        return cli_misuse(&usage, "--no-origins and --exact-origins contradict each other");
 
     g_autoptr(WeirSpec) spec = weir_spec_new((const char *const *)command);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

@@ -7,6 +7,7 @@
 
 typedef struct {
     WeirTaint taint;
+    bool exact;
     GArray *selectors; /* of WeirSelector, whose names it owns */
 } Description;
 
@@ -40,6 +41,8 @@ static void *begin(const WeirSpec *spec, WeirReport *report, EngineSpec *engine,
         g_strv_builder_add(options, "--weir-origins=no");
     if (description->taint.pointers)
         g_strv_builder_add(options, "--weir-pointers=yes");
+    if (description->exact)
+        g_strv_builder_add(options, "--weir-exact=yes");
     if (engine_log_is_wanted())
         g_strv_builder_add(options, "--weir-log=yes");
     engine->options = g_strv_builder_end(options);
@@ -74,7 +77,8 @@ static Description *describe(WeirSpec *spec)
 
     if (!spec->analysis) {
         Description *description = g_new(Description, 1);
-        *description = (Description){{.origins = true}, g_array_new(0, 0, sizeof(WeirSelector))};
+        *description = (Description){.taint.origins = true,
+                                     .selectors = g_array_new(0, 0, sizeof(WeirSelector))};
         g_array_set_clear_func(description->selectors, clear_selector);
         spec->analysis = &analysis;
         spec->description = description;
@@ -91,6 +95,11 @@ static void add_selector(WeirSpec *spec, WeirSelector selector)
 void weir_spec_follow_taint(WeirSpec *spec, bool origins, bool pointers)
 {
     describe(spec)->taint = (WeirTaint){origins, pointers};
+}
+
+void weir_spec_keep_origins_exact(WeirSpec *spec, bool exact)
+{
+    describe(spec)->exact = exact;
 }
 
 void weir_spec_taint_file(WeirSpec *spec, const char *path, uint64_t start, uint64_t length)
