@@ -53,3 +53,7 @@ void VG_(vg_yield)(void);
 
 /* Zeroed memory that costs nothing until it is touched, and is never freed. */
 void *allocate_pages(SizeT size);
+/* Likewise, for what will all be touched, and in no order. */
+void *allocate_dense(SizeT size);
+/* Asks for huge pages in whatever part of a range they fit. */
+void prefer_huge_pages(void *start, SizeT size);

@@ -183,7 +183,7 @@ UInt input_position(Input *input, Span bytes, Span likely, UInt *length)
     }
     if (!exhausted)
         journal_note(NOTE_INCOMPLETE, 0, (Place){0},
-                     "The run has more than 4 GiB of input, so the rest is tainted without "
+                     "The run has more than 2 GiB of input, so the rest is tainted without "
                      "origins. Give a range, or use --no-origins.");
     exhausted = true;
     *length = MIN(bytes.end - bytes.start, EXTENT_SIZE);

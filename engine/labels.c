@@ -38,7 +38,7 @@ static Page *new_page(void)
         free_pages = page->next_free;
     } else {
         if (fresh == fresh_end) {
-            fresh = allocate_pages(PAGES_AT_ONCE * sizeof(Page));
+            fresh = allocate_dense(PAGES_AT_ONCE * sizeof(Page));
             fresh_end = fresh + PAGES_AT_ONCE;
         }
         page = fresh++;

@@ -43,7 +43,7 @@ Label *lanes_new(Label *bytes)
         index = words_made++;
         tl_assert(index / BLOCK_WORDS < BLOCK_LIMIT);
         if (!blocks[index / BLOCK_WORDS])
-            blocks[index / BLOCK_WORDS] = allocate_pages(BLOCK_WORDS * sizeof(LaneWord));
+            blocks[index / BLOCK_WORDS] = allocate_dense(BLOCK_WORDS * sizeof(LaneWord));
     }
     lanes_in_use++;
     word_at(index)->used = true;
@@ -103,8 +103,8 @@ Label lanes_settle(Label label, UChar bits)
     const Label *sets;
     Label settled = 0;
 
-    for (UInt chosen = lanes_behind(label, bits, &sets); chosen; chosen &= chosen - 1)
-        settled = label_union(settled, sets[__builtin_ctz(chosen)]);
+    for (UInt chosen = lanes_behind(label, bits, &sets); chosen;)
+        settled = label_union(settled, labels_take_run(sets, &chosen));
     return settled;
 }
 

@@ -70,6 +70,7 @@ engine_sources = files(
   'rules.c',
   'sandboxes.c',
   'server.c',
+  'set_nodes.c',
   'sets.c',
   'shadow.c',
   'signals.c',

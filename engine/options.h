@@ -9,7 +9,7 @@
 typedef struct {
     Int journal;         /* --weir-journal=FD; -1 when run as taintgrind, which traces instead */
     Bool origins;        /* --weir-origins=yes|no */
-    Bool exact;          /* --weir-exact=yes|no: see sets_review */
+    Bool exact;          /* --weir-exact=yes|no: see sets.h */
     Bool pointers;       /* --weir-pointers=yes|no */
     UInt max_ranges;     /* --weir-max-ranges=N: for the origins of one piece of output */
     Bool literal;        /* set by a layer that must see each statement run just once */

@@ -278,7 +278,7 @@ static void shift(Value *result)
     result->view = computed(result, bytes,
                             (Draft){STEP_SHIFT, .lane = lane, .a = value->view,
                                     .gate = result->carried, .x = fixed ? NULL : count->atom,
- .y = of_lanes ? unwidened(value)->mask : NULL,
+                                    .y = of_lanes ? unwidened(value)->mask : NULL,
                                     .constant = direction * (fixed ? (Long)bits : 1)});
     origins_steer(result, count);
 }

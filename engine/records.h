@@ -23,7 +23,7 @@
 /* Every input byte has a position, which is unique in the run. Positions are handed out in extents:
  * an extent stands for EXTENT_SIZE bytes of one source, from a multiple of that. */
 #define EXTENT_SIZE 4096U
-#define EXTENT_LIMIT ((1U << 20) - 1)
+#define EXTENT_LIMIT ((1U << 19) - 1)
 /* No source has this extent. It labels tainted bytes once the others have run out. */
 #define EXTENT_UNKNOWN 0U
 

@@ -8,79 +8,20 @@
 
 #include "journal.h"
 #include "options.h"
+#include "set_nodes.h"
 
-#define BLOCK_NODES (1U << 14)
-#define BLOCK_LIMIT (1U << 17)
 #define WIDENED_RANGES 4
 #define WORK_FOR_A_RANGE 12 /* that is reported */
-#define BUDGET (1U << 23)
+#define BUDGET (1U << 22)
 #define MANY_RANGES 32
+#define LONG_RANGE 256
 #define MEMO_SIZE (1U << 12)
 
-typedef struct {
-    UInt count; /* of ranges; 0 while the node is free */
-    UInt next;  /* in a bucket, or in the free list */
-    UInt hash;
-    union {
-        UInt bounds[2 * LEAF_RANGES];
-        struct {
-            Label lower, upper;
-            UInt start, gap, end; /* gap is where lower ends */
-        };
-    };
-} Node;
-
-UInt sets_in_use;
-
-static Node *blocks[BLOCK_LIMIT];
-static UInt nodes_made = 1; /* node 0 would be the empty set */
-static UInt free_nodes;
 static ULong work_done;
 static bool sets_are_widened;
-static UInt *buckets;
-static UInt bucket_count;
-static ULong *kept; /* a bit for each node, for as many as there are buckets */
 static struct {
     Label a, b, merged;
 } memo[MEMO_SIZE];
-
-static Node *node_at(UInt index)
-{
-    return &blocks[index / BLOCK_NODES][index % BLOCK_NODES];
-}
-
-static bool is_node(Label label)
-{
-    return !(UInt)label;
-}
-
-static const Node *node_of(Label label)
-{
-    return node_at(label >> 32);
-}
-
-static UInt count_of(Label label)
-{
-    return is_node(label) ? node_of(label)->count : label_is_range(label) ? 1 : 2;
-}
-
-static UInt start_of(Label label)
-{
-    if (!is_node(label))
-        return MIN(range_start(label), range_end(label));
-
-    const Node *node = node_of(label);
-    return node->count > LEAF_RANGES ? node->start : node->bounds[0];
-}
-
-static UInt end_of(Label label)
-{
-    if (!is_node(label))
-        return MAX(range_start(label), range_end(label));
-
-    const Node *node = node_of(label);
-    return node->count > LEAF_RANGES ? node->end : node->bounds[2 * node->count - 1];
-}
 
 /* Writes the bounds of every range of a set that is not empty, and returns how many ranges. */
 static UInt unfold(Label label, UInt *bounds)
@@ -90,11 +31,13 @@ static UInt unfold(Label label, UInt *bounds)
         bounds[1] = range_end(label);
         return 1;
     }
-    if (!is_node(label)) {
-        bounds[0] = start_of(label);
-        bounds[1] = bounds[0] + 1;
-        bounds[3] = end_of(label);
-        bounds[2] = bounds[3] - 1;
+    if (label_is_twins(label)) {
+        Twins twins = twins_of(label);
+
+        bounds[0] = twins.start;
+        bounds[1] = bounds[0] + twins.length;
+        bounds[2] = bounds[0] + twins.distance;
+        bounds[3] = bounds[2] + twins.length;
         return 2;
     }
 
@@ -108,10 +51,16 @@ static UInt unfold(Label label, UInt *bounds)
     return node->count;
 }
 
-static ULong mix(ULong hash, ULong value)
+/* 0 if they need a node, or are not apart. */
+static Label label_of_twins(UInt start, UInt length, UInt distance)
 {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
+    if (length >= distance)
+        return 0;
+    if (length == 1)
+        return label_of_range(start + distance + 1, start);
+    if (length > TWINS_LENGTH_LIMIT || distance >= TWINS_DISTANCE_LIMIT)
+        return 0;
+    return TWINS_FLAG | (Label)(distance * TWINS_LENGTH_LIMIT + length - 1) << 32 | start;
 }
 
 /* No two positions have the same. */
@@ -120,100 +69,6 @@ static UInt priority_of(UInt gap)
     gap *= 0x9e3779b1U;
     gap = (gap ^ gap >> 15) * 0x85ebca6bU;
     return gap ^ gap >> 13;
-}
-
-static void link_node(UInt index)
-{
-    Node *node = node_at(index);
-    UInt *bucket = &buckets[node->hash & (bucket_count - 1)];
-
-    node->next = *bucket;
-    *bucket = index;
-}
-
-static void grow_buckets(void)
-{
-    VG_(free)(buckets);
-    VG_(free)(kept);
-    bucket_count = MAX(2 * bucket_count, BLOCK_NODES);
-    kept = VG_(calloc)("weir.sets", bucket_count / 64, sizeof(*kept));
-    buckets = VG_(calloc)("weir.sets", bucket_count, sizeof(*buckets));
-    for (UInt index = 1; index < nodes_made; index++) {
-        if (node_at(index)->count)
-            link_node(index);
-    }
-}
-
-static Label add_node(UInt count, UInt hash, Node **added)
-{
-    if (2 * ++sets_in_use > bucket_count)
-        grow_buckets();
-
-    UInt index = free_nodes;
-    if (index) {
-        free_nodes = node_at(index)->next;
-    } else {
-        index = nodes_made++;
-        tl_assert(index / BLOCK_NODES < BLOCK_LIMIT);
-        if (!blocks[index / BLOCK_NODES])
-            blocks[index / BLOCK_NODES] = allocate_pages(BLOCK_NODES * sizeof(Node));
-    }
-    *added = node_at(index);
-    (*added)->count = count;
-    (*added)->hash = hash;
-    link_node(index);
-    return (Label)index << 32;
-}
-
-static UInt first_in_bucket(UInt hash)
-{
-    return buckets ? buckets[hash & (bucket_count - 1)] : 0;
-}
-
-static Label intern_leaf(const UInt *bounds, UInt count)
-{
-    ULong mixed = 0;
-    Node *node;
-
-    for (UInt i = 0; i < count; i++)
-        mixed = mix(mixed, label_of_range(bounds[2 * i], bounds[2 * i + 1]));
-    for (UInt index = first_in_bucket(mixed); index; index = node->next) {
-        UInt same = 0;
-
-        node = node_at(index);
-        if (node->hash != (UInt)mixed || node->count != count)
-            continue;
-        while (same < 2 * count && node->bounds[same] == bounds[same])
-            same++;
-        if (same == 2 * count)
-            return (Label)index << 32;
-    }
-
-    Label label = add_node(count, mixed, &node);
-    for (UInt i = 0; i < count; i++)
-        __builtin_memcpy(node->bounds + 2 * i, bounds + 2 * i, 2 * sizeof(UInt));
-    return label;
-}
-
-/* The gap between the two must outrank theirs, and together they must be too large for a leaf. */
-static Label intern_branch(Label lower, Label upper)
-{
-    UInt hash = mix(mix(0, lower), upper);
-    Node *node;
-
-    for (UInt index = first_in_bucket(hash); index; index = node->next) {
-        node = node_at(index);
-        if (node->count > LEAF_RANGES && node->lower == lower && node->upper == upper)
-            return (Label)index << 32;
-    }
-
-    Label label = add_node(count_of(lower) + count_of(upper), hash, &node);
-    node->lower = lower;
-    node->upper = upper;
-    node->start = start_of(lower);
-    node->gap = end_of(lower);
-    node->end = end_of(upper);
-    return label;
 }
 
 /* How many of several ranges lie below their greatest gap. */
@@ -232,8 +87,12 @@ static Label fold(const UInt *bounds, UInt count)
 {
     if (count < 2)
         return count ? label_of_range(bounds[0], bounds[1]) : 0;
-    if (count == 2 && bounds[1] - bounds[0] == 1 && bounds[3] - bounds[2] == 1)
-        return label_of_range(bounds[3], bounds[0]);
+    if (count == 2 && bounds[1] - bounds[0] == bounds[3] - bounds[2]) {
+        Label twins = label_of_twins(bounds[0], bounds[1] - bounds[0], bounds[2] - bounds[0]);
+
+        if (twins)
+            return twins;
+    }
     if (count <= LEAF_RANGES)
         return intern_leaf(bounds, count);
 
@@ -276,11 +135,27 @@ static void halve(Label label, Label *lower, Label *upper)
     *upper = fold(bounds + 2 * below, count - below);
 }
 
+static bool is_over_budget(void)
+{
+    return work_done > BUDGET && !options.exact;
+}
+
+static void admit_widening(void)
+{
+    static bool admitted;
+
+    admit_once(&admitted,
+               "some values depend on very many separate ranges of input, so from a certain "
+               "point origins may include the bytes between such ranges; --exact-origins "
+               "takes the time to keep them apart");
+}
+
 /* Closes every gap, but for one that is most of the whole. */
 static Label close_gaps(UInt *bounds, UInt count)
 {
     UInt start = bounds[0], end = bounds[2 * count - 1];
 
+    admit_widening();
     for (UInt i = 1; i < count; i++) {
         if (bounds[2 * i] - bounds[2 * i - 1] > (end - start) / 2)
             return fold((UInt[]){start, bounds[2 * i - 1], bounds[2 * i], end}, 2);
@@ -376,19 +251,41 @@ static Label merge_trees(Label a, Label b)
     return lower == node->lower && upper == node->upper ? a : join(lower, upper);
 }
 
-void sets_review(void)
+/* A set that is scattered, or has grown long, becomes one range and needs no more nodes. */
+static Label merge_widened(Label a, Label b)
 {
-    if (work_done > BUDGET && !options.exact)
-        admit_once(
-            &sets_are_widened,
-            "some values depend on very many separate ranges of input, so from a certain point "
-            "origins may include the bytes between such ranges; --exact-origins takes the time "
-            "to keep them apart");
+    UInt start = MIN(start_of(a), start_of(b)), end = MAX(end_of(a), end_of(b));
+    UInt longest = MAX(label_is_range(a) ? range_end(a) - range_start(a) : 0,
+                       label_is_range(b) ? range_end(b) - range_start(b) : 0);
+
+    if (longest < LONG_RANGE && count_of(a) <= LEAF_RANGES && count_of(b) <= LEAF_RANGES)
+        return merge_leaves(a, b);
+    if (longest < end - start)
+        admit_widening();
+    return label_of_range(start, end);
 }
 
-static Label hull_if_large(Label label)
+/* The union, if it is twins made of twins or of ranges; else 0. */
+static Label merge_to_twins(Label lesser, Label greater)
 {
-    return count_of(label) > LEAF_RANGES ? label_of_range(start_of(label), end_of(label)) : label;
+    if (!label_is_twins(lesser) || !label_is_twins(greater) ||
+        label_is_range(lesser) != label_is_range(greater))
+        return 0;
+    if (label_is_range(lesser)) {
+        UInt length = range_end(lesser) - range_start(lesser);
+
+        return range_end(greater) - range_start(greater) == length
+                   ? label_of_twins(range_start(lesser), length,
+                                    range_start(greater) - range_start(lesser))
+                   : 0;
+    }
+
+    Twins a = twins_of(lesser), b = twins_of(greater);
+    UInt start = MIN(a.start, b.start),
+         length = MAX(a.start + a.length, b.start + b.length) - start;
+    return a.distance == b.distance && length <= a.length + b.length
+               ? label_of_twins(start, length, a.distance)
+               : 0;
 }
 
 Label sets_merge(Label a, Label b)
@@ -399,9 +296,12 @@ Label sets_merge(Label a, Label b)
         a = b;
         b = swapped;
     }
-    if (range_end(a) - range_start(a) == 1 && range_end(b) - range_start(b) == 1 &&
-        range_end(a) < range_start(b))
-        return label_of_range(range_end(b), range_start(a));
+
+    Label twins = merge_to_twins(a, b);
+    if (twins)
+        return twins;
+    if (sets_are_widened)
+        return merge_widened(a, b);
     if (spans(a, b))
         return a;
     if (spans(b, a))
@@ -410,13 +310,12 @@ Label sets_merge(Label a, Label b)
     __auto_type entry = &memo[mix(mix(0, a), b) % MEMO_SIZE];
     if (entry->a != a || entry->b != b) {
         bool small = count_of(a) <= LEAF_RANGES && count_of(b) <= LEAF_RANGES;
-        Label merged = small              ? merge_leaves(a, b)
-                       : sets_are_widened ? merge_leaves(hull_if_large(a), hull_if_large(b))
-                                          : merge_trees(a, b);
+        Label merged = small ? merge_leaves(a, b) : merge_trees(a, b);
 
         entry->a = a;
         entry->b = b;
         entry->merged = merged;
+        sets_are_widened = is_over_budget();
     }
     return entry->merged;
 }
@@ -442,63 +341,20 @@ UInt label_ranges(Label label, UInt *bounds, UInt limit, bool *coarse)
 {
     if (!label)
         return 0;
-    if (sets_are_widened)
+    if (sets_are_widened && count_of(label) > LEAF_RANGES) {
         limit = MIN(limit, LEAF_RANGES);
+        admit_widening();
+    }
     if (count_of(label) > MANY_RANGES)
         work_done += (ULong)WORK_FOR_A_RANGE * MIN(count_of(label), limit);
     if (count_of(label) > limit)
         *coarse = true;
-    sets_review();
+    sets_are_widened = is_over_budget();
     return unfold_coarsely(label, bounds, limit);
-}
-
-static bool is_kept(UInt index)
-{
-    return kept[index / 64] >> index % 64 & 1;
-}
-
-ULong sets_kept(UInt word)
-{
-    return word < bucket_count / 64 ? kept[word] : 0;
-}
-
-void sets_begin_keeping(void)
-{
-    VG_(memset)(kept, 0, bucket_count / 8);
-}
-
-void sets_keep(Label label)
-{
-    UInt index = label >> 32;
-
-    if (!is_node(label) || !index || index >= nodes_made)
-        return;
-
-    Node *node = node_at(index);
-    if (is_kept(index) || !node->count)
-        return;
-    kept[index / 64] |= 1ULL << index % 64;
-    if (node->count > LEAF_RANGES) {
-        sets_keep(node->lower);
-        sets_keep(node->upper);
-    }
 }
 
 void sets_sweep(void)
 {
-    VG_(memset)(buckets, 0, bucket_count * sizeof(*buckets));
     VG_(memset)(memo, 0, sizeof(memo));
-    free_nodes = sets_in_use = 0;
-    for (UInt index = nodes_made - 1; index; index--) {
-        Node *node = node_at(index);
-
-        if (is_kept(index)) {
-            link_node(index);
-            sets_in_use++;
-        } else {
-            node->count = 0;
-            node->next = free_nodes;
-            free_nodes = index;
-        }
-    }
+    nodes_sweep();
 }

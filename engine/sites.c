@@ -6,7 +6,6 @@
 #include "journal.h"
 #include "state.h"
 
-
 static VgHashTable *sites;
 static Site *takers; /* of large sets */
 
@@ -195,7 +194,7 @@ static void mark_extents(Site *site, UInt first, UInt end)
     reach_of(site, first)->full_until = extent;
 }
 
-static void mark_range(Site *site, UInt start, UInt end)
+static inline void mark_range(Site *site, UInt start, UInt end)
 {
     if (start >= end)
         return;
@@ -253,9 +252,11 @@ void site_reach_slowly(Site *site, Label set)
 
     if (label_is_range(set)) {
         reach_range(site, range_start(set), range_end(set));
-    } else if (range_end(set)) {
-        mark(site, range_end(set), range_end(set) + 1);
-        mark(site, range_start(set) - 1, range_start(set));
+    } else if (label_is_twins(set)) {
+        Twins twins = twins_of(set);
+
+        mark_range(site, twins.start, twins.start + twins.length);
+        mark_range(site, twins.start + twins.distance, twins.start + twins.distance + twins.length);
     } else if (!set || !take(site, label_number(set))) {
         return;
     } else if (label_halves(set, &lower, &upper)) {

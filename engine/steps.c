@@ -10,6 +10,8 @@
 
 #define RUNS_BEFORE_RETIRING 1024
 
+typedef Label Two __attribute__((vector_size(16), aligned(8)));
+
 Label slots[SLOT_LIMIT + 64] __attribute__((aligned(64)));
 Int slots_in_use = SLOT_TEMPORARIES;
 
@@ -27,20 +29,29 @@ static inline bool has_lanes(const Label *labels, ULong mask)
     return mask && label_is_lanes(labels[__builtin_ctzll(mask) / 8]);
 }
 
+/* A bit for each byte that is not 0. */
+static inline UInt bytes_of(ULong mask)
+{
+    ULong low = 0x7f7f7f7f7f7f7f7fULL, tops = (((mask & low) + low) | mask) & ~low;
+
+    return tops * 0x0002040810204081ULL >> 56;
+}
+
 static inline Label gather(const Label *labels, ULong mask)
 {
     Label set = 0;
 
-    for (; mask; mask >>= 8, labels++)
-        set = label_union(set, set_of(labels, mask));
+    for (UInt chosen = bytes_of(mask); chosen;) {
+        ULong bits = mask >> 8 * __builtin_ctz(chosen);
+
+        set = label_union(set, label_settle(labels_take_run(labels, &chosen), bits));
+    }
     return set;
 }
 
 /* Reads all before it writes any, since a register may be copied onto a part of itself. */
 static inline void copy(Label *to, const Label *from, UInt size)
 {
-    typedef Label Two __attribute__((vector_size(16), aligned(8)));
-
     if (size == 1) {
         *to = *from;
         return;
@@ -92,10 +103,8 @@ static void reach_lanes(Site *site, Label label, UChar bits)
 {
     const Label *sets;
 
-    for (UInt chosen = lanes_behind(label, bits, &sets); chosen; chosen &= chosen - 1) {
-        if (sets[__builtin_ctz(chosen)])
-            site_reach(site, sets[__builtin_ctz(chosen)]);
-    }
+    for (UInt chosen = lanes_behind(label, bits, &sets); chosen;)
+        site_reach(site, labels_take_run(sets, &chosen));
 }
 
 static inline Site *site_of(Step *step, const Scratch *scratch)
@@ -111,13 +120,16 @@ static inline Site *site_of(Step *step, const Scratch *scratch)
 
 static inline void reach(Site *site, const Label *labels, ULong mask)
 {
-    for (Label previous = 0; mask; mask >>= 8, labels++) {
-        if (!(UChar)mask || *labels == previous)
-            continue;
-        if (label_is_lanes(*labels))
-            reach_lanes(site, *labels, mask);
-        else
-            site_reach(site, previous = *labels);
+    Label previous = 0;
+
+    for (UInt chosen = bytes_of(mask); chosen;) {
+        ULong bits = mask >> 8 * __builtin_ctz(chosen);
+        Label label = labels_take_run(labels, &chosen);
+
+        if (label_is_lanes(label))
+            reach_lanes(site, label, bits);
+        else if (label != previous)
+            site_reach(site, previous = label);
     }
 }
 

@@ -23,7 +23,7 @@ typedef enum {
     STEP_EXTEND,  /* to = a, whose size is lane, with its sign */
     STEP_PERMUTE, /* each lane of to = the lane of a that x names, of constant lanes in all */
     STEP_SHIFT,   /* each lane of to = that of a, moved up by constant bits, or constant * x;
- * y is the mask of a, if that may be lanes.h's */
+                   * y is the mask of a, if that may be lanes.h's */
     STEP_MERGE,   /* each byte of to = that of a under x, and that of b under y */
     STEP_CARRY,   /* likewise, and lower bytes wherever x ^ y ^ z says that the carry is tainted */
     STEP_LANES,   /* each byte of to = all of its lane in a under x, and in b under y */

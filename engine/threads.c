@@ -168,7 +168,6 @@ static void register_written(CorePart part, ThreadId thread, PtrdiffT offset, Si
 
 void threads_collect_sets(void)
 {
-    sets_review();
     sets_begin_keeping();
     labels_keep_all();
     lanes_keep(slots, slots_in_use);

@@ -36,8 +36,10 @@ static bool refused_option(const HChar *argument)
 
     if (!VG_STR_CLO(argument, "--trace-file", file))
         return false;
-    VG_(printf)("taintgrind: --trace-file is not supported; --smt2=yes writes SMT-LIB to the log, "
-                "so use --log-file=%s\n", file);
+    VG_(printf)
+    ("taintgrind: --trace-file is not supported; --smt2=yes writes SMT-LIB to the log, "
+     "so use --log-file=%s\n",
+     file);
     VG_(exit)(1);
 }
 

@@ -50,6 +50,10 @@ def test_a_handler_can_replace_saved_registers(carry):
     assert carry("rewrites") == [{0}, {8}, set(), {2}, {3}]
 
 
+def test_a_load_that_turns_tainted_is_followed_and_nothing_runs_twice(carry):
+    assert carry("late") == [set(), {7}, {7}]
+
+
 def test_a_timer_disturbs_nothing(carry):
     assert carry("timer") == [{0}, set(), {5}]
 

@@ -214,6 +214,23 @@ static void churn(void)
     emit(passing);
 }
 
+/* A loop that is translated while its loads are clean, and has an effect before each. */
+static void late(void)
+{
+    static volatile uint8_t table[64];
+    static volatile unsigned rounds;
+    uint8_t sum = 0;
+
+    table[40] = in[7];
+    for (size_t i = 0; i < sizeof table; i++) {
+        rounds++;
+        sum += table[i];
+        if (i == 39 || i == 40)
+            emit(sum);
+    }
+    emit(rounds == sizeof table ? sum : 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -222,7 +239,7 @@ int main(int argc, char **argv)
     } scenarios[] = {
         {"threads", threads}, {"looks", handler_looks}, {"rewrites", handler_rewrites},
         {"timer", timer},     {"forks", forks},         {"faults", faults},
-        {"churn", churn},
+        {"churn", churn},     {"late", late},
     };
     size = read(open("in", O_RDONLY), in, sizeof in);
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
