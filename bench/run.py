@@ -37,6 +37,18 @@ def nested(bench: Bench) -> Iterator[Row]:
 
 
 @case
+def secret(bench: Bench) -> Iterator[Row]:
+    """the same make under run --write . --secret .env, against --deny .env"""
+    build = write_build(bench)
+    (bench.directory / ".env").touch()
+    for mode in "-o report.json", "--quiet":
+        guarded, denied = bench.medians(
+            [confined(bench, f"{mode} --write . --connect *:443 {rule} .env", *build)
+             for rule in ("--secret", "--deny")], rounds=7)
+        yield ratio(f"{mode}: secret / deny", guarded, denied, at_most=1)
+
+
+@case
 def rules(bench: Bench) -> Iterator[Row]:
     """probes of a path with 10,000 denied siblings, and with 10"""
     workload, probes = bench.compile("workload"), 100_000

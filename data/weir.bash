@@ -20,6 +20,7 @@ _weir_complete_command() {
         -o | --output | --target | --spare | --grace | --timeout | --exclude | \
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
             --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
+            --secret | --secret-after-network | \
             --seeds | --out | --time | --jobs | --solver | \
             -u | --uid | -g | --gid | --snapshot-rva | --wait-exec | --format | --max-file-size | \
             --pinentry | --key-fd | --file | --env)
@@ -92,7 +93,7 @@ _weir() {
 
     local options operands=json
     local rules='--read --write --deny --allow-all --connect --listen --policy --no-defaults
-        --timeout --memory --processes --drop-env --keep-env
+        --timeout --memory --processes --drop-env --keep-env --secret --secret-after-network
         --ask --ask-connect --ask-listen --pinentry --require-signature --key-fd'
     case ${words[1]}:${words[2]} in
     watch:*)
@@ -146,6 +147,8 @@ _weir() {
     --drcov | --perfetto) _filedir ;;
     --depth | --thread | --image) ;;
     --policy) _filedir json ;;
+    --secret) _filedir ;;
+    --secret-after-network) _weir_offer close ask refuse ;;
     --seeds | --out) _filedir ;;
     --time | --jobs) ;;
     --spare | --pinentry) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;

@@ -34,6 +34,7 @@ def test_every_field_is_in_the_schema_and_is_read_back(weir):
         wrote(bad, **spelled(other_path=bad)), cwd=bad, command=[bad],
         processes=[process(path=bad, survivor="killed", argv=[bad], **spelled(script=bad))],
         connections=[connection("bind", bad, "unix")],
+        network_closed={"process": 1, "at_ms": 1.5, "cut": ["[::1]:80"], **spelled(path=bad)},
         taint={"origins": True, "pointers": False})
     assert json.loads(convert(weir, document, "out.json")) == document
     assert document.keys() | {"search"} == SCHEMA["properties"].keys()

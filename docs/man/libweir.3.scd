@@ -89,6 +89,9 @@ path starts at the caller's directory, and need not exist.
 *weir_policy_ask*(), *weir_policy_ask_connect*(), *weir_policy_ask_listen*()
 	As *--ask*, *--ask-connect* and *--ask-listen*.
 
+*weir_policy_secret*(), *weir_policy_set_secret_after_network*()
+	As *--secret* and *--secret-after-network*.
+
 *weir_policy_add_call_rule*(), *weir_policy_set_call_default*()
 	Allow, deny or ask about the calls whose whole line matches a pattern, and
 	those that match none. These rules are tried in the order in which they were
@@ -163,6 +166,10 @@ report's flows when the run ends.
 
 *weir_report_outcome*()
 	How the command ended.
+
+*weir_report_closure*()
+	The read of a secret that closed the network, or NULL. *WEIR_EVENT_CLOSED*
+	announces it; the sockets that were cut are filled in afterwards.
 
 *weir_report_process*(), *weir_report_access*(), *weir_report_connection*(), *weir_report_refusal*(), *weir_report_question*(), *weir_report_incomplete*()
 	The entry at an index, or NULL past the end of the list.

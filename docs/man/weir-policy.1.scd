@@ -49,7 +49,7 @@ weir-policy - learn, check, explain or sign a policy
 *--grace* _SECONDS_
 	For *learn*: how long children may outlive the command.
 
-*--policy* _FILE_, *--read* _PATH_, *--write* _PATH_, *--deny* _PATH_, *--allow-all*, *--no-defaults*, *--connect* _ADDRESS_, *--listen* _PORT_, *--ask* _PATH_, *--ask-connect* _ADDRESS_, *--ask-listen* _PORT_, *--require-signature*, *--timeout* _SECONDS_, *--memory* _SIZE_, *--processes* _N_, *--drop-env* _PATTERN_, *--keep-env* _PATTERN_
+*--policy* _FILE_, *--read* _PATH_, *--write* _PATH_, *--deny* _PATH_, *--allow-all*, *--no-defaults*, *--connect* _ADDRESS_, *--listen* _PORT_, *--secret* _PATH_, *--secret-after-network* _WHAT_, *--ask* _PATH_, *--ask-connect* _ADDRESS_, *--ask-listen* _PORT_, *--require-signature*, *--timeout* _SECONDS_, *--memory* _SIZE_, *--processes* _N_, *--drop-env* _PATTERN_, *--keep-env* _PATTERN_
 	For *learn* and *explain*: as in *weir-run*(1).
 
 *--key-fd* _N_, *--pinentry* _PROGRAM_
@@ -74,6 +74,8 @@ value may stand for a list.
   "deny": [".env"],
   "connect": ["127.0.0.1:5432"],
   "listen": [8080],
+  "secret": ["~/.aws"],
+  "secret_after_network": "close",
   "ask": ["~"],
   "ask_connect": ["*:443"],
   "ask_listen": ["*"],

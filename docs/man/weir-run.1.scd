@@ -56,6 +56,14 @@ pattern are repeatable.
 	Allow binding and listening. Binding to port 0 is free, and listening on the
 	port that the kernel then chose needs *--listen 0*.
 
+*--secret* _PATH_
+	Allow reading at and below _PATH_, but close the network at the first read.
+	See *SECRETS*.
+
+*--secret-after-network* *close*|*ask*|*refuse*
+	What comes of that read once the network has been used. The default is
+	*close*. With *refuse* the read fails, and the network stays open.
+
 *--ask* _PATH_
 	Ask before anything at or below _PATH_ is read, listed, executed or written.
 	At one and the same path, an allow or a deny wins. See *QUESTIONS*.
@@ -120,6 +128,20 @@ pattern are repeatable.
 
 *-h*, *--help*
 	List the options.
+
+# SECRETS
+
+Before the first open of a secret returns, every TCP and UDP socket of the tree is
+cut, and every Unix socket that leads outside. Writing to one gives *EPIPE*, and
+making a new connection *EACCES*. A link or a rename does not shed the mark. If a
+socket cannot be cut, the read is refused.
+
+weir does not start if stdout or stderr is a socket, or if the command would
+inherit one that is not TCP, UDP or Unix.
+
+What stays open: stdout and other inherited pipes, files written for later, and
+timing. Data that was sent by reference before the cut, as with *sendfile*(2), can
+be changed until the peer has taken it.
 
 # QUESTIONS
 

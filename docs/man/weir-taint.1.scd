@@ -88,7 +88,7 @@ A program can also mark its own memory, with _<weir/taint.h>_.
 The command is unconfined unless one of the first group is given. It then has the
 defaults of *weir-run*(1), and a source is not readable for being a source.
 
-*--read*, *--write*, *--deny*, *--allow-all*, *--connect*, *--listen*, *--ask*, *--ask-connect*, *--ask-listen*, *--policy*, *--no-defaults*, *--audit*
+*--read*, *--write*, *--deny*, *--allow-all*, *--connect*, *--listen*, *--secret*, *--secret-after-network*, *--ask*, *--ask-connect*, *--ask-listen*, *--policy*, *--no-defaults*, *--audit*
 	As in *weir-run*(1). The engine itself needs no rights.
 
 *--pinentry*, *--require-signature*, *--key-fd*

@@ -189,7 +189,7 @@ typedef enum {
 } WeirAnswer;
 
 typedef struct {
-    const char *action; /* as in a refusal */
+    const char *action; /* as in a refusal, or "secret" for a read that would close the network */
     const char *target; /* a resolved path, an address, or for "call" the rendered line */
     const char
         *detail; /* for "execute", the command line; for a rename or a link, the other path */
@@ -202,7 +202,17 @@ typedef struct {
     bool is_new_name;  /* for a rename or a link: target is the name that the call makes */
 } WeirQuestion;
 
+/* The first read of a secret, from which moment nothing could be sent. */
+typedef struct {
+    const char *path;
+    const char *const *cut; /* the addresses of the sockets that were open then; ends with NULL */
+    double at_ms;           /* since the start of the run */
+    uint32_t process;
+} WeirClosure;
+
 const WeirOutcome *weir_report_outcome(const WeirReport *report);
+/* NULL unless a secret was read. */
+const WeirClosure *weir_report_closure(const WeirReport *report);
 
 /* Each list is in order of first appearance, and gives NULL past its end. What these return lives
  * as long as the report. */
@@ -395,6 +405,7 @@ typedef enum {
     WEIR_EVENT_HELD,       /* process, question: as weir_run_hold asked, the tree has stopped */
     WEIR_EVENT_NOT_HELD, /* process, question: it cannot be stopped, since a debugger has a part */
     WEIR_EVENT_ANSWER,   /* process, question: it was answered or withdrawn */
+    WEIR_EVENT_CLOSED,   /* process: it has opened a secret; see weir_report_closure */
 } WeirEventKind;
 
 typedef struct {
@@ -464,6 +475,18 @@ bool weir_policy_allow_listen(WeirPolicy *policy, const char *port, WeirError **
 void weir_policy_ask(WeirPolicy *policy, const char *path);
 bool weir_policy_ask_connect(WeirPolicy *policy, const char *address, WeirError **error);
 bool weir_policy_ask_listen(WeirPolicy *policy, const char *port, WeirError **error);
+
+/* As --secret: it may be read, and the first read closes the network for the whole tree. */
+void weir_policy_secret(WeirPolicy *policy, const char *path);
+
+typedef enum {
+    WEIR_AFTER_NETWORK_CLOSE,
+    WEIR_AFTER_NETWORK_ASK,
+    WEIR_AFTER_NETWORK_REFUSE,
+} WeirAfterNetwork;
+
+/* What comes of reading a secret once the network has been used. Default: close. */
+void weir_policy_set_secret_after_network(WeirPolicy *policy, WeirAfterNetwork choice);
 
 typedef enum { WEIR_CALL_ALLOW, WEIR_CALL_DENY, WEIR_CALL_ASK } WeirCallAction;
 

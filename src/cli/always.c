@@ -80,6 +80,10 @@ bool always_keep(const Asking *asking, GBytes **known, const WeirQuestion *quest
 {
     g_autoptr(WeirError) error = NULL;
 
+    if (g_str_equal(question->action, "secret")) {
+        cli_say("allowed for this run only: to stop asking, set secret_after_network to close");
+        return false;
+    }
     if (!asking->policy_file || !*known) {
         cli_say("allowed for this run only: there is no policy file to add it to");
         return false;

@@ -136,6 +136,15 @@ static void explain_use(const WeirPolicy *policy, const GPtrArray *entries,
                                   : "no rule allows it");
 }
 
+static void explain_secret(const WeirPolicy *policy, const char *path)
+{
+    g_autoptr(Scopes) secrets = rights_of_secrets(policy, NULL);
+    const Rule *rule = scopes_explain(secrets, path, WEIR_RIGHT_READ);
+
+    if (rule)
+        print_verdict("secret", "yes", rule->origin);
+}
+
 static void explain_path(const WeirPolicy *policy, const Views *views, const char *given)
 {
     g_autofree char *path = canonical_path(given, NULL);
@@ -144,6 +153,7 @@ static void explain_path(const WeirPolicy *policy, const Views *views, const cha
 
     puts(shown);
     explain_rights(views, path);
+    explain_secret(policy, path);
     if (stat(path, &status) == 0 && S_ISSOCK(status.st_mode))
         explain_use(policy, policy->connect, &(AddressRule){.socket = path});
 }

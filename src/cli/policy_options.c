@@ -20,6 +20,8 @@ struct PolicyOptions {
     GStrv asked;
     GStrv ask_connect;
     GStrv ask_listen;
+    GStrv secrets;
+    char *after_network;
     GStrv files;
     GStrv dropped;
     GStrv kept;
@@ -56,6 +58,10 @@ PolicyOptions *policy_options_new(void)
          "Allow HOST:PORT (* for any), or a Unix socket", "ADDRESS"},
         {"listen", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->listen,
          "Allow listening on a port (0: the kernel's choice)", "PORT"},
+        {"secret", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->secrets,
+         "Allow reading, but close the network at the first read", "PATH"},
+        {"secret-after-network", 0, 0, G_OPTION_ARG_FILENAME, &options->after_network,
+         "If the network was used first: close it, ask, or refuse", "WHAT"},
         {"ask", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->asked,
          "Ask before anything here is read or written", "PATH"},
         {"ask-connect", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->ask_connect,
@@ -130,7 +136,8 @@ bool policy_options_confine(const PolicyOptions *options)
 {
     return options->readable || options->writable || options->denied || options->connect ||
            options->listen || options->asked || options->ask_connect || options->ask_listen ||
-           options->files || options->allow_all || options->no_defaults;
+           options->secrets || options->after_network || options->files || options->allow_all ||
+           options->no_defaults;
 }
 
 bool policy_options_limit(const PolicyOptions *options)
@@ -198,6 +205,27 @@ static bool set_limits(const PolicyOptions *options, const Usage *usage, WeirPol
     return false;
 }
 
+/* After the last rule. */
+static bool set_after_network(const PolicyOptions *options, const Usage *usage, WeirPolicy *policy)
+{
+    const char *given = options->after_network;
+    WeirAfterNetwork choice = 0;
+
+    if (!given)
+        return true;
+    while (after_network_names[choice] && g_ascii_strcasecmp(given, after_network_names[choice]))
+        choice++;
+    if (!after_network_names[choice]) {
+        cli_misuse(usage, "--secret-after-network takes close, ask or refuse, not '%s'", given);
+    } else if (!policy_has_secrets(policy)) {
+        cli_misuse(usage, "--secret-after-network needs a --secret");
+    } else {
+        weir_policy_set_secret_after_network(policy, choice);
+        return true;
+    }
+    return false;
+}
+
 static bool set_trust(PolicyOptions *options, const Usage *usage)
 {
     const char *given = options->key_descriptor;
@@ -260,13 +288,14 @@ WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
     add_each(policy, weir_policy_allow_writing, options->writable);
     add_each(policy, weir_policy_deny, options->denied);
     add_each(policy, weir_policy_ask, options->asked);
+    add_each(policy, weir_policy_secret, options->secrets);
     add_each(policy, weir_policy_drop_variable, options->dropped);
     add_each(policy, weir_policy_keep_variable, options->kept);
     if (options->allow_all)
         weir_policy_allow_all(policy);
     if (options->no_defaults)
         weir_policy_set_defaults(policy, false);
-    return g_steal_pointer(&policy);
+    return set_after_network(options, usage, policy) ? g_steal_pointer(&policy) : NULL;
 }
 
 /* "--write . --ask ~" in the home folder would otherwise seem to guard it. */

@@ -12,6 +12,7 @@ static const Usage usage = {
     .examples = "Examples:\n"
                 "  weir run --write . --deny .env --connect 127.0.0.1:5432 -- npm test\n"
                 "  weir run --write . --ask ~ -- ./install.sh\n"
+                "  weir run --write . --secret ~/.aws --connect '*:443' -- ./build.sh\n"
                 "  weir run --audit --write build -- make\n"
                 "  weir run --policy weir.json --quiet --memory 2G -- make -j2\n",
     .runs_a_command = true,

@@ -28,6 +28,7 @@ static const Phrase phrases[] = {
     {"bind", "take the address", NULL},
     {"listen", "accept connections at", NULL},
     {"send", "send to", NULL},
+    {"secret", "read the secret", "and lose the network, which has been used for"},
     {"call", "make the system call", NULL},
 };
 

@@ -109,6 +109,8 @@ static const char *key_of(const WeirPolicy *policy, const Rule *rule)
         return policy->open_network && g_str_equal(rule->path, "/") ? NULL : "write";
     if (says_the_same(rule, &rule_of_read))
         return "read";
+    if (rule->kind == RULE_SECRET)
+        return "secret";
     if (says_the_same(rule, &rule_of_ask))
         return "ask";
     return says_the_same(rule, &rule_of_deny) ? "deny" : "scopes";
@@ -229,6 +231,10 @@ static void append_asking(Composer *composer)
 {
     const WeirPolicy *policy = composer->policy;
 
+    if (policy->after_network != WEIR_AFTER_NETWORK_CLOSE) {
+        start_member(composer, "secret_after_network");
+        json_append_string(composer->out, after_network_names[policy->after_network]);
+    }
     if (policy->given.password) {
         start_member(composer, "password");
         json_append_string(composer->out, policy->given.password);
@@ -320,7 +326,7 @@ char *compose_address(const char *address, const Composition *composition)
 
 char *compose_policy(const WeirPolicy *policy, const Composition *composition)
 {
-    static const char *const rule_keys[] = {"read", "write", "deny", "ask", "scopes"};
+    static const char *const rule_keys[] = {"read", "write", "deny", "ask", "secret", "scopes"};
     g_autofree char *home = find_home();
     g_auto(GStrv) preamble = g_strsplit(composition->preamble, "\n", -1);
     Composer composer = {policy, composition, home, .out = g_string_new(NULL)};

@@ -129,6 +129,21 @@ static bool read_asked(Reader *reader, const JsonNode *value)
     return add_rule(reader, value, rule_of_ask, "ask");
 }
 
+static bool read_secret(Reader *reader, const JsonNode *value)
+{
+    return add_rule(reader, value, rule_of_secret, "secret");
+}
+
+static bool read_after_network(Reader *reader, const JsonNode *value)
+{
+    int choice = reader_expect_text(reader, value, "close, ask or refuse")
+                     ? reader_find_word(reader, value, "choice", after_network_names)
+                     : -1;
+
+    reader->policy->after_network = MAX(choice, 0);
+    return choice >= 0;
+}
+
 static bool read_ask_connect(Reader *reader, const JsonNode *value)
 {
     return add_destination(reader, value, reader->policy->ask_connect, "ask_connect");
@@ -369,6 +384,8 @@ static bool read_policy(Reader *reader, const JsonNode *root)
         {"ask", read_asked, true},
         {"ask_connect", read_ask_connect, true},
         {"ask_listen", read_ask_listen, true},
+        {"secret", read_secret, true},
+        {"secret_after_network", read_after_network, false},
         {"password", read_password, false},
         {"pinentry", read_pinentry, false},
         {"calls", read_calls, false},

@@ -15,6 +15,10 @@ const Rule rule_of_deny = {RULE_SCOPE, .keep = ~0U, .deny = WEIR_RIGHTS_ALL};
 
 const Rule rule_of_ask = {RULE_ASK, .keep = ~0U, .grant = WEIR_RIGHTS_ALL & ~WEIR_RIGHTS_PROBING};
 
+const Rule rule_of_secret = {RULE_SECRET, .keep = ~0U, .grant = WEIR_RIGHTS_READING};
+
+const char *const after_network_names[] = {"close", "ask", "refuse", NULL};
+
 /* What --keep-env keeps unasked. */
 static const char *const basic_variables[] = {"PATH", "HOME", "TERM", "LANG", "LC_*"};
 
@@ -169,6 +173,7 @@ void policy_absorb(WeirPolicy *policy, WeirPolicy *other)
     absorb_calls(policy, other);
     policy->use_defaults &= other->use_defaults;
     policy->open_network |= other->open_network;
+    policy->after_network = MAX(policy->after_network, other->after_network);
     policy->timeout = TIGHTER(policy->timeout, other->timeout);
     policy->memory = TIGHTER(policy->memory, other->memory);
     policy->processes = TIGHTER(policy->processes, other->processes);
@@ -269,6 +274,25 @@ void weir_policy_ask(WeirPolicy *policy, const char *path)
     add_spelled(policy, rule_of_ask, "--ask", path);
 }
 
+void weir_policy_secret(WeirPolicy *policy, const char *path)
+{
+    add_spelled(policy, rule_of_secret, "--secret", path);
+}
+
+void weir_policy_set_secret_after_network(WeirPolicy *policy, WeirAfterNetwork choice)
+{
+    policy->after_network = MIN(choice, WEIR_AFTER_NETWORK_REFUSE);
+}
+
+bool policy_has_secrets(const WeirPolicy *policy)
+{
+    for (guint i = 0; i < policy->rules->len; i++) {
+        if (((const Rule *)policy->rules->pdata[i])->kind == RULE_SECRET)
+            return true;
+    }
+    return false;
+}
+
 void weir_policy_limit_time(WeirPolicy *policy, double seconds)
 {
     policy->timeout = seconds;
@@ -364,12 +388,13 @@ GVariant *policy_encode(const WeirPolicy *policy)
         g_variant_builder_add(&rules, "(uuuu^ay^ay)", rule->kind, rule->keep, rule->grant,
                               rule->deny, rule->path, rule->origin);
     }
-    return g_variant_new(
-        "(a(uuuuayay)@aay@aay@aay@aay@aay@aaybbdtuv)", &rules, encode_strings(policy->connect),
-        encode_strings(policy->listen), encode_strings(policy->dropped_variables),
-        encode_strings(policy->kept_variables), encode_strings(policy->ask_connect),
-        encode_strings(policy->ask_listen), policy->use_defaults, policy->open_network,
-        policy->timeout, policy->memory, policy->processes, encode_calls(policy));
+    return g_variant_new("(a(uuuuayay)@aay@aay@aay@aay@aay@aaybbudtuv)", &rules,
+                         encode_strings(policy->connect), encode_strings(policy->listen),
+                         encode_strings(policy->dropped_variables),
+                         encode_strings(policy->kept_variables),
+                         encode_strings(policy->ask_connect), encode_strings(policy->ask_listen),
+                         policy->use_defaults, policy->open_network, policy->after_network,
+                         policy->timeout, policy->memory, policy->processes, encode_calls(policy));
 }
 
 WeirPolicy *policy_decode(GVariant *encoded)
@@ -381,10 +406,10 @@ WeirPolicy *policy_decode(GVariant *encoded)
     char **strings[G_N_ELEMENTS(lists)];
     g_autoptr(GVariantIter) rules = NULL;
 
-    g_variant_get(encoded, "(a(uuuuayay)^aay^aay^aay^aay^aay^aaybbdtuv)", &rules, &strings[0],
+    g_variant_get(encoded, "(a(uuuuayay)^aay^aay^aay^aay^aay^aaybbudtuv)", &rules, &strings[0],
                   &strings[1], &strings[2], &strings[3], &strings[4], &strings[5],
-                  &policy->use_defaults, &policy->open_network, &policy->timeout, &policy->memory,
-                  &policy->processes, &calls);
+                  &policy->use_defaults, &policy->open_network, &policy->after_network,
+                  &policy->timeout, &policy->memory, &policy->processes, &calls);
     decode_calls(calls, policy);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **each = strings[i]; *each; each++)

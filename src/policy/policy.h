@@ -16,6 +16,7 @@ typedef enum {
     RULE_DEFAULT,    /* a scope among the defaults, which any keep or deny above it overrides */
     RULE_PROTECTION, /* a scope of weir's own, which no flag lifts */
     RULE_ASK,        /* a scope in which the rights of grant are the user's to give */
+    RULE_SECRET,     /* a scope in which reading closes the network */
 } RuleKind;
 
 /* The rights become ((inherited & keep) | grant) & ~deny. */
@@ -49,6 +50,7 @@ struct WeirPolicy {
     uint32_t call_string_length;
     gboolean use_defaults;
     gboolean open_network; /* any socket, address and port */
+    WeirAfterNetwork after_network;
     double timeout;
     uint64_t memory;
     uint32_t processes;
@@ -66,7 +68,12 @@ struct WeirPolicy {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WeirPolicy, weir_policy_free)
 
 /* What a flag means, without a path or an origin. */
-extern const Rule rule_of_read, rule_of_write, rule_of_deny, rule_of_ask;
+extern const Rule rule_of_read, rule_of_write, rule_of_deny, rule_of_ask, rule_of_secret;
+
+/* By WeirAfterNetwork. Ends with NULL. */
+extern const char *const after_network_names[];
+
+bool policy_has_secrets(const WeirPolicy *policy);
 
 /* Copies the rule, with this path (made absolute) and origin. */
 void policy_add_rule(WeirPolicy *policy, Rule rule, const char *path, const char *origin);
@@ -81,7 +88,7 @@ char *policy_spell_flag(const char *flag, const char *value);
 bool policy_is_pattern(const char *path);
 bool policy_is_variable_pattern(const char *text);
 
-/* Moves in all that other says. Of two limits, the tighter holds, and of two defaults for calls the
+/* Moves in all that other says. Of two limits, the tighter holds, and of two other choices the
  * stricter. */
 void policy_absorb(WeirPolicy *policy, WeirPolicy *other);
 

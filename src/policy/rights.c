@@ -209,6 +209,23 @@ Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surrounding
     return scopes;
 }
 
+Scopes *rights_of_secrets(const WeirPolicy *policy, GPtrArray *tops)
+{
+    Scopes *scopes = scopes_new();
+
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        if (rule->kind != RULE_SECRET)
+            continue;
+        g_autofree char *path = canonical_path(rule->path, NULL);
+        scopes_add(scopes, path, rule);
+        if (tops)
+            g_ptr_array_add(tops, g_steal_pointer(&path));
+    }
+    scopes_seal(scopes);
+    return scopes;
+}
+
 static bool check_links(const Scopes *scopes, const char *spelled, unsigned grant,
                         const char *origin, WeirError **error)
 {

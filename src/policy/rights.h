@@ -18,6 +18,10 @@ Scopes *rights_compile(const WeirPolicy *policy, const Surroundings *surrounding
  * link that the path ends in, and keeps every link on the way from being changed. */
 void rights_add_rule(Scopes *scopes, const Rule *rule);
 
+/* Sealed scopes that give a right just where a secret is. tops gets their canonical paths, unless
+ * it is NULL. */
+Scopes *rights_of_secrets(const WeirPolicy *policy, GPtrArray *tops);
+
 /* The user's homes, canonical. */
 GStrv rights_find_homes(char **environment);
 

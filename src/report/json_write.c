@@ -1,6 +1,7 @@
 /* Streams a report as JSON, one entry a line. */
 #include <string.h>
 
+#include "report/closure.h"
 #include "report/forms.h"
 #include "report/words.h"
 
@@ -297,6 +298,7 @@ void json_write(const WeirReport *report, FILE *stream)
     put_exit(out, TOP_LEVEL, outcome);
     put_ms(out, TOP_LEVEL, "wall_ms", outcome->wall_ms);
     put_flag(out, TOP_LEVEL, "audited", outcome->audited);
+    closure_put_json(out, TOP_LEVEL, report);
     put_taint(out, weir_report_taint(report));
     if (weir_report_search(report)) {
         append_key(out, TOP_LEVEL, "search");

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "report/closure.h"
 #include "report/error.h"
 #include "report/forms.h"
 #include "report/json_fields.h"
@@ -250,7 +251,7 @@ static const char *const *const list_keys =
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
           "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
-          "search", "selectors", "sources", "flows", "findings");
+          "network_closed", "search", "selectors", "sources", "flows", "findings");
 static const char *const *const range_keys = NAMES("origins", "read", "unused");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 
@@ -373,6 +374,7 @@ static void finish_report(JsonCursor *top, WeirReport *report)
 
     read_exit(top, outcome);
     read_incomplete(top, report);
+    closure_load(top, report);
     load_taint(top, report);
     load_search(top, report);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {

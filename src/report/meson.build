@@ -1,5 +1,6 @@
 report_sources = files(
   'causes.c',
+  'closure.c',
   'depfile.c',
   'digest.c',
   'dot.c',

@@ -16,6 +16,7 @@ struct WeirReport {
     GPtrArray *refusals;
     GPtrArray *questions;
     GPtrArray *incomplete;
+    WeirClosure closure; /* without a path unless the network closed */
     WeirTaint *taint;
     GPtrArray *selectors;
     Flows *flows;
@@ -266,6 +267,18 @@ const char *report_add_incomplete(WeirReport *report, const char *sentence)
         return NULL;
     g_ptr_array_add(report->incomplete, kept);
     return kept;
+}
+
+void report_set_closure(WeirReport *report, const WeirClosure *closure)
+{
+    report->closure = *closure;
+    report->closure.path = report_intern(report, closure->path);
+    report->closure.cut = intern_vector(report, closure->cut);
+}
+
+const WeirClosure *weir_report_closure(const WeirReport *report)
+{
+    return report->closure.path ? &report->closure : NULL;
 }
 
 void report_set_taint(WeirReport *report, const WeirTaint *taint)

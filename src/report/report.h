@@ -26,6 +26,9 @@ const char *report_add_incomplete(WeirReport *report, const char *sentence);
 /* The caller fills in the answer when it comes. */
 WeirQuestion *report_add_question(WeirReport *report, const WeirQuestion *question);
 
+/* A second call replaces the first. */
+void report_set_closure(WeirReport *report, const WeirClosure *closure);
+
 /* The report's own copy of text, or NULL for NULL. */
 const char *report_intern(WeirReport *report, const char *text);
 

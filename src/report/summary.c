@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/causes.h"
+#include "report/closure.h"
 #include "report/fold.h"
 #include "report/footprint.h"
 #include "report/forms.h"
@@ -107,6 +108,17 @@ static void add_heading(Summary *summary)
     append_styled(summary, succeeded ? GREEN : RED, ending->str);
     g_string_append_c(summary->out, '\n');
     summary->lines++;
+}
+
+static void add_closure(Summary *summary)
+{
+    g_autofree char *sentence = closure_tell(summary->report, summary->places);
+    g_auto(GStrv) lines = sentence ? layout_hang(sentence) : NULL;
+    unsigned before = summary->lines;
+
+    if (lines)
+        add_lines(summary, "Secret", YELLOW, lines);
+    summary->lines = before; /* it goes with the refusals */
 }
 
 /* These may overflow the screen, since a flag that is cut short is of no use. */
@@ -422,6 +434,7 @@ void summary_write(const WeirReport *report, bool colour, FILE *stream)
     };
 
     add_heading(&summary);
+    add_closure(&summary);
     add_refusals(&summary);
     add_questions(&summary);
     if (weir_report_taint(report)) {

@@ -1,6 +1,7 @@
 /* The full report for a reader, or for grep. */
 #include <inttypes.h>
 
+#include "report/closure.h"
 #include "report/forms.h"
 #include "report/printable.h"
 #include "report/programs.h"
@@ -47,6 +48,10 @@ static void append_header(GString *out, const WeirReport *report)
     g_string_append(out, "\nDirectory: ");
     printable_append(out, outcome->cwd);
     g_string_append_c(out, '\n');
+
+    g_autofree char *closure = closure_tell(report, NULL);
+    if (closure)
+        g_string_append_printf(out, "Secret: %s\n", closure);
 
     const char *sentence;
     for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++)

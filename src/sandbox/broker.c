@@ -24,6 +24,7 @@ static Duty duty_of_open(const Call *call, uint64_t flags)
     if (flags & O_PATH)
         return DUTY_NONE;
     if (call->judged.pieces || mode == O_ACCMODE ||
+        (mode == O_RDWR && call->confinement->has_secrets) ||
         (mode == O_RDONLY &&
          (floor->wider_reads || (flags & O_TRUNC && floor->abi < LANDLOCK_TRUNCATES))))
         return DUTY_ALWAYS;
@@ -54,7 +55,7 @@ Duty broker_duty(const Call *call, const Operands *operands)
     case ACTION_RENAME:
     case ACTION_LINK:
     case ACTION_SYMLINK:
-        if (judged)
+        if (judged || (confinement->has_secrets && operands->count > 1))
             return DUTY_ALWAYS;
         return confinement->floor.narrower_writes ? DUTY_UNLESS_COVERED : DUTY_NONE;
     default:

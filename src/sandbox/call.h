@@ -30,6 +30,7 @@ typedef struct {
     Snapshot judged;  /* the memory that call rules looked at */
     NextImage next;   /* for an exec */
     GSList *consents; /* what the user has allowed this call alone */
+    char *outward;    /* see secrets.h: the address outside that the broker is using */
     bool may_block;   /* narrowed from the table's word once the file is known */
 
     /* The errno with which it looked bound to fail, so that it was not judged in full. It must

@@ -186,6 +186,8 @@ const CallInfo call_table[] = {
     CALL(capset, 126, 185, SET_IDS, ""),
 
     CALL(socket, 41, 359, SOCKET, ""),
+    CALL(accept, 43, NONE, ACCEPT, "s", .blocks = BLOCKS_ON_ANY),
+    CALL(accept4, 288, 364, ACCEPT, "s--x", .blocks = BLOCKS_ON_ANY),
     CALL(ioctl, 16, 54, IOCTL, "f",
          IF_ONE_OF(1, TIOCSTI, TIOCLINUX, TIOCGPTPEER, FIOSETOWN, SIOCSPGRP, IOCTL_SET_FLAGS,
                    IOCTL_SET_FLAGS32, IOCTL_SET_EXTENDED_FLAGS, IOCTL_SET_VERSION,
@@ -300,7 +302,7 @@ const CallInfo *call_table_find_socketcall(uint32_t which, int *argument_count)
     } calls[] = {
         {SYS_SOCKET, SYS_socket, 3},     {SYS_BIND, SYS_bind, 3},     {SYS_CONNECT, SYS_connect, 3},
         {SYS_LISTEN, SYS_listen, 2},     {SYS_SENDTO, SYS_sendto, 6}, {SYS_SENDMSG, SYS_sendmsg, 3},
-        {SYS_SENDMMSG, SYS_sendmmsg, 4},
+        {SYS_SENDMMSG, SYS_sendmmsg, 4}, {SYS_ACCEPT, SYS_accept, 3}, {SYS_ACCEPT4, SYS_accept4, 4},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {

@@ -63,6 +63,9 @@ static bool prepare_to_enforce(Confinement *self, const WeirSpec *spec, WeirErro
         return false;
     if (landlock_enter_outer() < 0)
         return error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot enter a Landlock domain");
+    /* A secret may be under any name, and Landlock would open it without a word. */
+    self->floor.wider_reads |= self->has_secrets;
+    self->floor.wider_execs |= self->has_secrets;
     self->privileged = identity_init();
     self->hides = (everywhere & WEIR_RIGHTS_PROBING) != WEIR_RIGHTS_PROBING;
     self->limits_changes = !(everywhere & WEIR_RIGHT_WRITE) || self->floor.narrower_writes;
@@ -80,6 +83,7 @@ bool confinement_init(Confinement *confinement, const WeirSpec *spec, WeirError 
         /* The engine needs its requests trapped. */
         .quiet = spec->policy && spec->mode == WEIR_MODE_QUIET && !spec->engine.directory,
         .traps_execs = spec->traps_execs,
+        .has_secrets = spec->policy && policy_has_secrets(spec->policy),
         .network = {.hosts = -1},
     };
     if (!spec->policy)

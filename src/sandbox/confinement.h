@@ -12,6 +12,7 @@ typedef struct {
     bool enforces;  /* and this is no audit */
     bool quiet;
     bool traps_execs;
+    bool has_secrets;
     Network network;
     Rulebook *rulebook; /* NULL unless call rules could refuse something */
 

@@ -158,9 +158,11 @@ static void serve(Tree *tree, Call *call)
 
     /* Whatever its path was or has become, since the check at its exec stop cannot be made. */
     if (action == ACTION_EXECUTE && call->confinement->floor.wider_execs && !call->traced)
-        call_forbid(
-            call, EACCES, NULL,
-            "under a debugger, weir cannot check a new program against a deny inside an allow");
+        call_forbid(call, EACCES, NULL,
+                    call->confinement->has_secrets
+                        ? "under a debugger, weir cannot check that a new program is no secret"
+                        : "under a debugger, weir cannot check a new program against a deny inside "
+                          "an allow");
 }
 
 static void conclude(Call *call, uint32_t number)

@@ -5,6 +5,7 @@
 #include "report/report.h"
 #include "sandbox/broker.h"
 #include "sandbox/exec.h"
+#include "sandbox/marks.h"
 #include "sandbox/rename.h"
 #include "sandbox/touch.h"
 #include "sandbox/validate.h"
@@ -158,6 +159,8 @@ static Glance choose_glance(const Call *call, const Operands *operands, Duty dut
     case ACTION_OPEN:
         if (operands->how.flags & O_CREAT && call->confinement->judges)
             return GLANCE_NEVER;
+        if (call->confinement->has_secrets)
+            return GLANCE_IF_ABSENT;
         return duty == DUTY_NONE ? GLANCE_ALWAYS : GLANCE_IF_ABSENT;
     case ACTION_PROBE:
         return duty == DUTY_NONE ? GLANCE_ALWAYS : GLANCE_IF_ABSENT;
@@ -211,6 +214,10 @@ void files_serve(Call *call)
             touch_one(call, &operands, one);
         if (two)
             touch_one(call, &operands, two);
+    }
+    if (two && call->confinement->has_secrets && call->answer == ANSWER_CONTINUE) {
+        marks_follow(one);
+        marks_follow(two);
     }
     if (enforces && call->answer == ANSWER_CONTINUE)
         broker_serve(call, duty, &operands, &first, &second);

@@ -5,6 +5,7 @@
 #include "policy/rights.h"
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
+#include "sandbox/secrets.h"
 
 static const char DELETED_SUFFIX[] = " (deleted)";
 
@@ -14,6 +15,16 @@ static bool admits_link(const Confinement *confinement, const Recorder *recorder
     g_autofree char *path = procfs_read_link(task->tid, entry);
     if (!path)
         return false;
+
+    /* Of these links, the kernel lets an ordinary user follow only exe. */
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", task->tid);
+    if (!secrets_admit_program(g_str_equal(entry, "exe") ? program : path)) {
+        record_refusal(recorder, task->process,
+                       (WeirRefusal){.action = "execute",
+                                     .target = path,
+                                     .rule = "it is a secret, and not the file that was judged"});
+        return false;
+    }
 
     unsigned rights = scopes_look_up(confinement->scopes, path).own;
     if (g_str_has_suffix(path, DELETED_SUFFIX)) {

@@ -18,6 +18,7 @@
 #include "sandbox/landlock.h"
 #include "sandbox/lock.h"
 #include "sandbox/procfs.h"
+#include "sandbox/socket_broker.h"
 
 enum { IPC_SHMAT = 21, IPC_SHMCTL = 24, SOCKET_TYPE_BITS = 0xf, DEEPEST_TREE = 1 << 16 };
 
@@ -140,6 +141,12 @@ static void guard_shared_memory(const Tree *tree, Call *call)
         call_forbid(call, EACCES, NULL, "that shared memory was made outside the tree");
 }
 
+/* Beside a secret, even that flag leaves only the sockets that weir can cut. */
+static const char *remedy_of_opening_all(const Call *call)
+{
+    return call->confinement->has_secrets ? NULL : "--allow-all";
+}
+
 static bool is_judgeable_socket(int domain, int type, int protocol)
 {
     if (domain == AF_INET || domain == AF_INET6)
@@ -166,7 +173,7 @@ void guards_serve_socket(Call *call, bool from_memory)
                     (WeirRefusal){.action = "call",
                                   .target = target,
                                   .rule = "only TCP, UDP and Unix sockets can be judged",
-                                  .remedy = "--allow-all"});
+                                  .remedy = remedy_of_opening_all(call)});
     } else if (from_memory && confinement->enforces) {
         call_answer_descriptor(call, (int)result_of(socket(domain, type | SOCK_CLOEXEC, protocol)),
                                type & SOCK_CLOEXEC);
@@ -261,6 +268,9 @@ void guards_serve(Tree *tree, Call *call)
     case ACTION_SOCKET:
         guards_serve_socket(call, false);
         break;
+    case ACTION_ACCEPT:
+        socket_broker_serve(call);
+        break;
     case ACTION_IOCTL:
         guard_ioctl(call);
         break;
@@ -287,7 +297,7 @@ void guards_serve(Tree *tree, Call *call)
                     (WeirRefusal){.action = "call",
                                   .target = call->info->name,
                                   .rule = "message queues are shared with other processes",
-                                  .remedy = "--allow-all"});
+                                  .remedy = remedy_of_opening_all(call)});
         break;
     case ACTION_PEEK:
         if (call_int(call, ARG_PROCESS) != call->view.pid)

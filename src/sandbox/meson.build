@@ -1,5 +1,6 @@
 client_sources = files('dispositions.c', 'inherited.c', 'run.c', 'spawn.c', 'spec.c', 'temporary.c')
 supervisor_sources = files(
+  'accept.c',
   'broker.c',
   'call.c',
   'call_line.c',
@@ -27,11 +28,13 @@ supervisor_sources = files(
   'launch.c',
   'listener.c',
   'lock.c',
+  'marks.c',
   'memory.c',
   'network.c',
   'opening.c',
   'operands.c',
   'outbox.c',
+  'outlets.c',
   'patrol.c',
   'procfs.c',
   'questions.c',
@@ -41,6 +44,7 @@ supervisor_sources = files(
   'resolve.c',
   'rulebook.c',
   'ruling.c',
+  'secrets.c',
   'send.c',
   'servers.c',
   'snapshot.c',

@@ -114,8 +114,9 @@ bool network_init(Network *network, const WeirPolicy *policy, WeirError **error)
     g_autoptr(GString) hosts = g_string_new(NULL);
 
     *network = (Network){
-        /* A question about some addresses narrows --allow-all, as a deny does for paths. */
-        .open = policy->open_network && !policy->ask_connect->len && !policy->ask_listen->len,
+        /* A question or a secret narrows --allow-all, as a deny does for paths. */
+        .open = policy->open_network && !policy->ask_connect->len && !policy->ask_listen->len &&
+                !policy_has_secrets(policy),
         .otherwise_open = policy->open_network,
         .connect = g_array_new(false, true, sizeof(AddressRule)),
         .listen = g_array_new(false, true, sizeof(AddressRule)),
@@ -248,10 +249,14 @@ bool network_allows_socket(const Network *network, const SocketName *socket)
 {
     const char *name = socket->name;
 
-    if (any_socket_matches(network->connect, name) ||
-        (network->otherwise_open && !network_asks_socket(network, name)))
-        return true;
+    return any_socket_matches(network->connect, name) ||
+           (network->otherwise_open && !network_asks_socket(network, name)) ||
+           network_owns_socket(network, socket);
+}
 
+bool network_owns_socket(const Network *network, const SocketName *socket)
+{
+    const char *name = socket->name;
     g_autofree char *by_name = key_of_name(socket);
     g_autofree char *by_file = socket->pin >= 0 ? key_of_file(socket->pin, NULL) : NULL;
     return is_bound(network, by_name, name) || is_bound(network, by_file, name);

@@ -34,6 +34,8 @@ typedef struct {
 } SocketName;
 
 bool network_allows_socket(const Network *network, const SocketName *name);
+/* Whether the tree has bound it. */
+bool network_owns_socket(const Network *network, const SocketName *name);
 
 /* Whether what is not allowed is to be asked about. */
 bool network_asks(const Network *network, Endpoint endpoint, bool inward, bool chosen);

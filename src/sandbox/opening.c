@@ -9,6 +9,7 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/identity.h"
 #include "sandbox/procfs.h"
+#include "sandbox/secrets.h"
 #include "sandbox/touch.h"
 #include "sandbox/waits.h"
 
@@ -108,6 +109,10 @@ void broker_open(Call *call, const Operands *operands, const Resolved *file)
     if (fd >= 0 && !is_as_judged(fd, file, how.flags, rights)) {
         close(fd);
         fd = -EACCES;
+    }
+    if (fd >= 0 && (how.flags & O_ACCMODE) != O_WRONLY && !secrets_admit_opened(call, file, fd)) {
+        close(fd);
+        return;
     }
     call->only_reads = (how.flags & O_ACCMODE) == O_RDONLY;
     call_answer_descriptor(call, fd, operands->how.flags & O_CLOEXEC);

@@ -152,6 +152,18 @@ void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal)
     post(outbox);
 }
 
+void outbox_closure(Outbox *outbox, const WeirClosure *closure)
+{
+    WireClosure body = {closure->at_ms, closure->process,
+                        closure->cut ? g_strv_length((char **)closure->cut) : 0};
+
+    begin(outbox, WIRE_CLOSURE, &body, sizeof body);
+    add_string(outbox, closure->path);
+    for (uint32_t i = 0; i < body.cut_count; i++)
+        add_string(outbox, closure->cut[i]);
+    post(outbox);
+}
+
 void outbox_question(Outbox *outbox, WireKind kind, const WeirQuestion *question)
 {
     WireQuestion body = {question->id,     question->process,      question->rights,

@@ -16,6 +16,8 @@ void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process);
 void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp);
 void outbox_connection(Outbox *outbox, const WeirConnection *connection);
 void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal);
+/* Its cut may be NULL. */
+void outbox_closure(Outbox *outbox, const WeirClosure *closure);
 void outbox_question(Outbox *outbox, WireKind kind, const WeirQuestion *question);
 void outbox_incomplete(Outbox *outbox, const char *sentence);
 void outbox_stopped(Outbox *outbox);

@@ -6,6 +6,7 @@
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "sandbox/outlets.h"
 #include "sandbox/procfs.h"
 #include "sandbox/servers.h"
 #include "sandbox/socket_broker.h"
@@ -29,7 +30,7 @@ static bool needs_surveys(const Tree *tree)
 
 gint64 patrol_due(const Patrol *patrol)
 {
-    return MIN(servers_are_active() ? patrol->next_check : G_MAXINT64,
+    return MIN(servers_are_active() || outlets_are_in_transit() ? patrol->next_check : G_MAXINT64,
                needs_surveys(patrol->tree) ? patrol->next_survey : G_MAXINT64);
 }
 
@@ -80,6 +81,7 @@ WeirLimit patrol_run(Patrol *patrol)
         patrol->next_check = now + CHECK_MICROSECONDS;
         servers_check();
         waits_check();
+        outlets_check_transit();
     }
     if (now >= patrol->next_survey && needs_surveys(tree)) {
         if (tree->has_untraced)

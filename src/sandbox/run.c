@@ -129,6 +129,20 @@ static void take_refusal(WeirRun *run, const WireRefusal *body, uint64_t count)
         announce(run, (WeirEvent){.kind = WEIR_EVENT_REFUSAL, .refusal = added}, body->process);
 }
 
+static void take_closure(WeirRun *run, const WireClosure *body)
+{
+    const char *strings = (const char *)(body + 1);
+    g_autofree const char **cut = g_new0(const char *, body->cut_count + 1);
+    WeirClosure closure = {next_string(&strings), cut, body->at_ms, body->process};
+    bool is_news = !weir_report_closure(run->report);
+
+    for (uint32_t i = 0; i < body->cut_count; i++)
+        cut[i] = next_string(&strings);
+    report_set_closure(run->report, &closure);
+    if (is_news)
+        announce(run, (WeirEvent){.kind = WEIR_EVENT_CLOSED}, body->process);
+}
+
 static void take_question(WeirRun *run, WeirEventKind kind, const WireQuestion *body)
 {
     if (kind == WEIR_EVENT_QUESTION) {
@@ -247,6 +261,9 @@ static void take_message(WeirRun *run, const WireHeader *header)
         break;
     case WIRE_REFUSAL:
         take_refusal(run, body, header->count);
+        break;
+    case WIRE_CLOSURE:
+        take_closure(run, body);
         break;
     case WIRE_QUESTION:
         take_question(run, WEIR_EVENT_QUESTION, body);

@@ -4,6 +4,8 @@
 
 #include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
+#include "sandbox/outlets.h"
+#include "sandbox/secrets.h"
 #include "sandbox/socket_broker.h"
 #include "sandbox/waits.h"
 
@@ -175,7 +177,8 @@ static long send_buffer(Call *call, int socket, int flags, size_t limit)
 
     if (!failure)
         failure = add_data(call, &parcel, arguments[1], MIN(arguments[2], INT_MAX), limit);
-    if (failure || !socket_broker_admit(call, socket, &address))
+    if (failure || !socket_broker_admit(call, socket, &address) ||
+        !secrets_admit_send(call, socket, NULL))
         return failure ? failure : call->result;
     return deliver(call, socket, &parcel, &address, flags);
 }
@@ -192,10 +195,13 @@ static long send_message(Call *call, int socket, unsigned index, int flags, size
         failure = add_pieces(call, &parcel, &message, limit);
     if (!failure && socket >= 0)
         failure = add_control(call, &parcel, &message);
-    if (failure || !socket_broker_admit(call, socket, &address))
+    if (failure || !socket_broker_admit(call, socket, &address) ||
+        !secrets_admit_send(call, socket, parcel.descriptors))
         return failure ? failure : call->result;
 
     long sent = deliver(call, socket, &parcel, &address, flags);
+    if (sent >= 0 && call->confinement->has_secrets)
+        outlets_hold_in_transit(socket, parcel.descriptors);
     *whole = sent == parcel.data->len;
     return sent;
 }

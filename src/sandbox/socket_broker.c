@@ -8,6 +8,7 @@
 #include "sandbox/landlock.h"
 #include "sandbox/lock.h"
 #include "sandbox/procfs.h"
+#include "sandbox/secrets.h"
 #include "sandbox/touch.h"
 #include "sandbox/waits.h"
 
@@ -174,6 +175,9 @@ void socket_broker_serve(Call *call)
 
     if (call->info->action == ACTION_SEND) {
         socket_broker_send(call, socket);
+    } else if (call->info->action == ACTION_ACCEPT) {
+        if (is_usable(call, socket))
+            socket_broker_accept(call, socket);
     } else if (call->info->action != ACTION_LISTEN) {
         serve_address(call, socket);
     } else if (is_usable(call, socket)) {
@@ -183,4 +187,5 @@ void socket_broker_serve(Call *call)
                                   ? result_of(listen(socket, (int)call->arguments[1]))
                                   : -ESRCH);
     }
+    secrets_end_outward(call, socket);
 }

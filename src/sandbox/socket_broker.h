@@ -12,6 +12,9 @@ bool socket_broker_admit(Call *call, int socket, Address *address);
 
 bool socket_is_blocking(int socket);
 
+/* In accept.c. */
+void socket_broker_accept(Call *call, int listener);
+
 /* In send.c. */
 void socket_broker_send(Call *call, int socket);
 

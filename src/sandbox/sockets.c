@@ -11,6 +11,7 @@
 #include "sandbox/guards.h"
 #include "sandbox/lock.h"
 #include "sandbox/questions.h"
+#include "sandbox/secrets.h"
 #include "sandbox/socket_broker.h"
 #include "sandbox/touch.h"
 
@@ -110,7 +111,8 @@ static bool ask(Call *call, const char *text)
                       g_strcmp0(call->task->process->bound_address, text) == 0;
     g_rec_mutex_unlock(&supervisor_lock);
 
-    return just_bound ||
+    /* Once a secret has been read, no answer would allow it. */
+    return just_bound || secrets_have_closed_network() ||
            questions_ask(call, (WeirQuestion){.action = connection_kind_words.names[kind_of(call)],
                                               .target = text});
 }
@@ -131,6 +133,8 @@ static void touch_endpoint(Call *call, WeirFamily family, const char *text, Endp
         g_autofree char *port = g_strdup_printf("%u", action == ACTION_BIND ? endpoint.port : 0);
         refuse(call, text, asked ? NOT_GRANTED : "no rule allows it",
                inward ? "--listen" : "--connect", inward ? port : text);
+    } else if (action != ACTION_BIND || endpoint.port != 0) {
+        allowed = secrets_admit_outward(call, text);
     }
     conclude(call, family, text, allowed);
 }
@@ -205,6 +209,9 @@ static void touch_unix(Call *call, const Address *address, const char *name)
             call_answer(call, -address->file.error);
         else if (!allowed)
             refuse(call, name, rule, "--connect", name);
+        else if (confinement->has_secrets && !address->file.error &&
+                 !network_owns_socket(&confinement->network, &socket))
+            allowed = secrets_admit_outward(call, name);
     }
     conclude(call, WEIR_FAMILY_UNIX, name, allowed);
 }

@@ -19,6 +19,7 @@
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
 #include "sandbox/relay.h"
+#include "sandbox/secrets.h"
 #include "sandbox/servers.h"
 #include "sandbox/temporary.h"
 
@@ -100,12 +101,15 @@ static bool start(Supervisor *self, WeirError **error)
     Engine *engine = engine_new(spec, self->confinement.enforces);
     if (!spec->inherit_descriptors)
         inherited_drop_others();
+    if (!secrets_init(&self->tree, &self->confinement, error))
+        return false;
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!launch(spec, &self->confinement, &self->launched, error))
         return false;
     tracer_init(&self->tracer, &self->tree, &self->confinement, engine, self->launched.listener);
     tree_add_root(&self->tree, self->launched.pid);
+    secrets_start();
     if (spec->timeout > 0)
         self->deadline = seconds_from_now(spec->timeout);
     if (spec->policy && spec->policy->timeout > 0)

@@ -7,6 +7,7 @@
 #include "sandbox/keeper.h"
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
+#include "sandbox/secrets.h"
 
 enum { MOST_ARGUMENTS_SHOWN = 256 };
 
@@ -260,6 +261,9 @@ void touch_object(Call *call, const Resolved *resolved, WeirAccessKind kind, uns
     bool allowed =
         judge(call, resolved->path->str,
               (NameUse){kind, .rights = exists ? rights : WEIR_RIGHT_PROBE_ABSENT}, false);
+    if (allowed && exists && rights & (WEIR_RIGHT_READ | WEIR_RIGHT_EXECUTE))
+        allowed = secrets_admit_read(call, resolved);
+
     bool is_plain = report_file_type(resolved->status.st_mode) != WEIR_FILE_SPECIAL &&
                     resolved->naming == NAMED;
 
@@ -326,6 +330,8 @@ void touch_name(Call *call, const Resolved *resolved, NameUse use)
         bool could = !(use.rights & ~rights_possible(standing.own));
         use.refused |= (could && use.moves && !may_move(call, resolved, standing)) ||
                        !judge(call, resolved->path->str, use, use.rights & WEIR_RIGHTS_WRITING);
+        if (!use.refused && call->info->action == ACTION_OPEN && use.rights & WEIR_RIGHT_READ)
+            use.refused = !secrets_admit_read(call, resolved);
     }
     record(call, resolved, use);
 }

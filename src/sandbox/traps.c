@@ -1,6 +1,7 @@
 #include "sandbox/traps.h"
 
 #include <fcntl.h>
+#include <linux/net.h>
 #include <string.h>
 
 #include "sandbox/calls.h"
@@ -17,6 +18,8 @@ static bool guard_is_needed(const Confinement *confinement, const CallInfo *info
         return confinement->enforces;
     case ACTION_SET_IDS:
         return confinement->privileged;
+    case ACTION_ACCEPT:
+        return confinement->has_secrets && confinement->enforces;
     case ACTION_SOCKET:
     case ACTION_QUEUE:
         return !confinement->network.open;
@@ -66,10 +69,11 @@ static bool quiet_needs(const Confinement *confinement, const CallInfo *info)
         return false;
     case ACTION_EXECUTE:
         return confinement->hides || floor->wider_execs || confinement->traps_execs;
-    case ACTION_MAKE:
-    case ACTION_REMOVE:
     case ACTION_RENAME:
     case ACTION_LINK:
+        return confinement->hides || floor->narrower_writes || confinement->has_secrets;
+    case ACTION_MAKE:
+    case ACTION_REMOVE:
     case ACTION_SYMLINK:
         return confinement->hides || floor->narrower_writes;
     case ACTION_CHANGE:
@@ -85,11 +89,24 @@ static bool quiet_needs(const Confinement *confinement, const CallInfo *info)
     }
 }
 
+static const TrapCondition *with_accepts(const TrapCondition *socketcall)
+{
+    static TrapCondition wider;
+
+    wider = *socketcall;
+    wider.values[wider.value_count++] = SYS_ACCEPT;
+    wider.values[wider.value_count++] = SYS_ACCEPT4;
+    return &wider;
+}
+
 void traps_choose(const Confinement *confinement)
 {
     for (const CallInfo *info = call_table; info < call_table + call_table_length; info++) {
         if (info->action >= FIRST_GUARD)
             call_set_trap(info, guard_is_needed(confinement, info) ? &info->trap : &never);
+        else if (info->action == ACTION_SOCKETCALL && confinement->has_secrets &&
+                 confinement->enforces)
+            call_set_trap(info, with_accepts(&info->trap));
         else if (!confinement->quiet || info->privileged)
             continue;
         else if (info->action == ACTION_OPEN)

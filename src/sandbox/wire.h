@@ -28,6 +28,7 @@ typedef enum {
     WIRE_ACCESS,     /* WireAccess; path, other path, operation */
     WIRE_CONNECTION, /* WireConnection; address */
     WIRE_REFUSAL,    /* WireRefusal; target, action, rule, remedy */
+    WIRE_CLOSURE,    /* WireClosure; path, each address that was cut */
     WIRE_INCOMPLETE, /* no body; a sentence */
     WIRE_QUESTION,   /* WireQuestion; action, target, detail, folder */
     WIRE_HELD,       /* the same, and so are the next two */
@@ -78,6 +79,12 @@ typedef struct {
     bool whole_folder;
     bool is_new_name;
 } WireQuestion;
+
+typedef struct {
+    double at_ms;
+    uint32_t process;
+    uint32_t cut_count;
+} WireClosure;
 
 typedef struct {
     WeirStep step;
