@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cve, hunt, record, rules, run, taint, watch  # noqa: F401 (they register their cases)
+# These register their cases.
+from bench import cve, hunt, record, report, rules, run, taint, watch  # noqa: F401
 from bench.measure import CASES, Bench
 
 

@@ -87,7 +87,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint hunt record decode policy cve report --help --version
+        _weir_offer watch run taint hunt record decode policy cve report diff --help --version
         return
     fi
 
@@ -138,7 +138,11 @@ _weir() {
         _weir_cve
         return
         ;;
-    report:*) options='--output --target' ;;
+    report:*) options='--output --target --no-contents' ;;
+    diff:*)
+        options='--only-new --ignore --moved'
+        [[ $prev == @(--ignore|--moved) ]] && _filedir && return
+        ;;
     *) return ;;
     esac
 

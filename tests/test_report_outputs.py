@@ -14,7 +14,8 @@ def test_several_forms_at_once(weir):
 
 @pytest.mark.ordinary_user
 @pytest.mark.parametrize("name, cause", [
-    ("a.pdf", "must end in .json, .txt, .sarif, .d or .dot"), ("absent/a.txt", "No such file"),
+    ("a.pdf", "must end in .json, .html, .txt, .sarif, .d or .dot"),
+    ("absent/a.txt", "No such file"),
     ("folder.txt", "Is a directory"), ("locked.txt", "Permission denied"),
     ("folder.txt/a.txt", "Permission denied"), ("loop.txt", "Too many levels")])
 def test_a_bad_output_is_found_before_any_is_written(weir, workspace, name, cause):

@@ -11,6 +11,7 @@ pages = [
   'weir-cve.1',
   'weir-record.1',
   'weir-report.1',
+  'weir-diff.1',
   'gravelbox.1',
   'gravelbox_sign.1',
   'taintgrind.1',

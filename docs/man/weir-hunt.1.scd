@@ -59,7 +59,8 @@ The hunt ends on time, or at SIGINT, SIGTERM or SIGHUP, with its report written.
 
 *-o*, *--output* _FILE_
 	Write the full report to _FILE_ instead of showing the summary. The ending
-	names the form: _.json_, _.txt_ or _.sarif_; see *weir-report*(1). Repeatable.
+	names the form: _.json_, _.html_, _.txt_ or _.sarif_; see *weir-report*(1).
+	Repeatable.
 
 *--quiet*
 	Show no progress and no summary.

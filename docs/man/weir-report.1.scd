@@ -6,7 +6,7 @@ weir-report - show a saved report, or convert it to another form
 
 # SYNOPSIS
 
-*weir report* _RUN.json_ [*-o* _FILE_]... [*--target* _NAME_]...
+*weir report* _RUN.json_ [*-o* _FILE_]... [*--target* _NAME_]... [*--no-contents*]
 
 # DESCRIPTION
 
@@ -23,6 +23,10 @@ Reads a JSON report that *weir-watch*(1), *weir-run*(1), *weir-taint*(1) or
 	written file that is named like the report (_a.o_ for _a.o.d_ or _a.d_), else
 	every written file, else the report's name without _.d_.
 
+*--no-contents*
+	Keep the bytes of input and output, and the lines of source code, out of a
+	_.html_ report. Names, command lines and offsets stay.
+
 *-h*, *--help*
 	List the options.
 
@@ -31,6 +35,12 @@ Reads a JSON report that *weir-watch*(1), *weir-run*(1), *weir-taint*(1) or
 _.json_
 	Everything, as one object that follows
 	_PREFIX_/share/weir/report.schema.json. The only form that can be read back.
+
+_.html_
+	One page that loads nothing: a timeline of processes, a tree of files,
+	connections, refusals, findings, and the input's bytes beside the lines and
+	the output that they reach. It holds those bytes and lines, which are read
+	from their files when the page is written.
 
 _.txt_
 	For people: the refusals, lines such as "Allowed -> [Read] PATH", and the
@@ -63,8 +73,8 @@ one line on stderr and status 125.
 
 	weir watch -o run.json -- make++
 weir report run.json++
-weir report run.json -o run.txt
+weir report run.json -o run.html
 
 # SEE ALSO
 
-*weir*(1), *weir-watch*(1), *weir-run*(1)
+*weir*(1), *weir-watch*(1), *weir-run*(1), *weir-diff*(1)

@@ -74,7 +74,7 @@ A program can also mark its own memory, with _<weir/taint.h>_.
 
 *-o*, *--output* _FILE_
 	Write the full report to _FILE_ instead of showing the summary. The ending
-	names the form: _.json_, _.txt_, _.dot_ or _.d_; see *weir-report*(1). A source
+	names the form: _.json_, _.html_, _.txt_, _.dot_ or _.d_; see *weir-report*(1). A source
 	is never overwritten. Repeatable.
 
 *--quiet*

@@ -36,7 +36,7 @@ Options end at *--* or at _COMMAND_.
 
 *-o*, *--output* _FILE_
 	Write the full report to _FILE_ instead of showing the summary. The ending
-	names the form: _.json_, _.txt_ or _.d_; see *weir-report*(1). A file that
+	names the form: _.json_, _.html_, _.txt_ or _.d_; see *weir-report*(1). A file that
 	cannot be written is found before the run. Repeatable.
 
 *--target* _NAME_

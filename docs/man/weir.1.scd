@@ -20,6 +20,8 @@ weir - run a program, see what it touches, and stop what it should not
 
 *weir report* _RUN.json_ [_OPTION_...]
 
+*weir diff* [_OPTION_...] _OLD.json_ _NEW.json_
+
 # DESCRIPTION
 
 weir runs a command unchanged and without root. It reports the files that the
@@ -54,6 +56,9 @@ them to a policy, ask the user about the rest, and follow where their input goes
 
 *report*
 	Show a saved report, or convert it to another form. See *weir-report*(1).
+
+*diff*
+	Show what one run touched and another did not. See *weir-diff*(1).
 
 # OPTIONS
 

@@ -251,7 +251,7 @@ typedef enum {
 /* Input that the run was asked to follow. */
 typedef struct {
     WeirSelectorKind kind;
-    const char *name; /* a resolved path, an absolute pattern or a variable; else NULL */
+    const char *name; /* a resolved path (stdin's too), an absolute pattern, a variable, or NULL */
     uint64_t start;
     uint64_t length; /* 0 is "to the end" */
 } WeirSelector;
@@ -385,7 +385,7 @@ const WeirSearch *weir_report_search(const WeirReport *report);
 size_t weir_report_finding_count(const WeirReport *report);
 const WeirFinding *weir_report_finding(const WeirReport *report, size_t index);
 
-/* Writes the form that the ending of path names (.json, .txt, .sarif, .d or .dot), atomically. */
+/* Writes the form that path ends in (.json, .html, .txt, .sarif, .d or .dot), atomically. */
 bool weir_report_save(const WeirReport *report, const char *path, WeirError **error);
 /* Reads a JSON report. Release it with weir_report_free. */
 WeirReport *weir_report_load(const char *path, WeirError **error);

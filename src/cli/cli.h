@@ -41,6 +41,7 @@ int cli_unknown(const Usage *usage, const char *what, const char *typed, const c
 
 int command_cve(char **argv);
 int command_decode(char **argv);
+int command_diff(char **argv);
 int command_explain(char **argv);
 int command_hash_password(char **argv);
 int command_hunt(char **argv);

@@ -18,6 +18,7 @@ static const struct {
     {"policy", command_policy, "Learn, check, explain or sign a policy"},
     {"cve", command_cve, "Measure which analysers find real vulnerabilities"},
     {"report", command_report, "Show a saved report, or convert it to another form"},
+    {"diff", command_diff, "Show what one run touched and another did not"},
 };
 
 static void print_help(void)

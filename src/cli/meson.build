@@ -21,6 +21,7 @@ cli_sources = files(
   'decode.c',
   'dialogue_pinentry.c',
   'dialogue_terminal.c',
+  'diff.c',
   'explain.c',
   'file_operand.c',
   'hunt.c',

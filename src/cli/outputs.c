@@ -23,6 +23,7 @@ struct Outputs {
     ReportTaker *taker;
     void *taker_data;
     bool quiet;
+    bool no_excerpts;
     bool diverted; /* a report went to another name than the one asked for */
 };
 
@@ -35,7 +36,7 @@ Outputs *outputs_new(void)
         .short_name = 'o',
         .arg = G_OPTION_ARG_FILENAME_ARRAY,
         .arg_data = &outputs->paths,
-        .description = "Write the full report: .json, .txt, .sarif, .d or .dot (repeatable)",
+        .description = "Write the full report: .json, .html, .txt, .sarif, .d or .dot (repeatable)",
         .arg_description = "FILE",
     };
     outputs->options[1] = (GOptionEntry){
@@ -65,6 +66,11 @@ const GOptionEntry *outputs_options(Outputs *outputs)
 void outputs_set_quiet(Outputs *outputs, bool quiet)
 {
     outputs->quiet = quiet;
+}
+
+void outputs_leave_out_excerpts(Outputs *outputs)
+{
+    outputs->no_excerpts = true;
 }
 
 void outputs_hand_over(Outputs *outputs, ReportTaker *taker, void *data)
@@ -271,7 +277,8 @@ bool outputs_write(Outputs *outputs, const WeirReport *report, FILE *summary_str
         }
 
         g_autoptr(WeirError) error = NULL;
-        if (!save_report(report, *path, (const char *const *)outputs->targets, &error)) {
+        SaveOptions options = {(const char *const *)outputs->targets, outputs->no_excerpts};
+        if (!save_report(report, *path, options, &error)) {
             cli_fail(error);
             all_written = false;
         }

@@ -30,6 +30,9 @@ void outputs_protect(const Outputs *outputs, WeirPolicy *policy);
 void outputs_set_quiet(Outputs *outputs, bool quiet);
 bool outputs_are_quiet(const Outputs *outputs);
 
+/* A page then has no bytes of input or output, and no code. */
+void outputs_leave_out_excerpts(Outputs *outputs);
+
 /* Quietly gives the whole report to taker, which returns false after printing what failed. */
 typedef bool ReportTaker(const WeirReport *report, void *data);
 void outputs_hand_over(Outputs *outputs, ReportTaker *taker, void *data);

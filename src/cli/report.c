@@ -12,14 +12,20 @@ static const Usage usage = {
     .summary = "Show the summary of a saved report, or convert it to another form.",
     .examples = "Examples:\n"
                 "  weir report run.json\n"
-                "  weir report run.json -o run.txt\n"
+                "  weir report run.json -o run.html\n"
                 "  weir report run.json -o app.d --target app\n",
 };
 
 int command_report(char **argv)
 {
     g_autoptr(Outputs) outputs = outputs_new();
-    const GOptionEntry *tables[] = {outputs_options(outputs), NULL};
+    gboolean no_contents = false;
+    const GOptionEntry own[] = {
+        {"no-contents", 0, 0, G_OPTION_ARG_NONE, &no_contents,
+         "Keep the bytes of input, output and source code out of a .html report", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    const GOptionEntry *tables[] = {outputs_options(outputs), own, NULL};
     char **operands = cli_parse(&usage, tables, argv);
     if (!operands)
         return STATUS_WEIR_FAILED;
@@ -30,6 +36,8 @@ int command_report(char **argv)
                           operands[1]);
     if (!outputs_check(outputs, (const char *const *)operands))
         return STATUS_WEIR_FAILED;
+    if (no_contents)
+        outputs_leave_out_excerpts(outputs);
 
     g_autoptr(WeirError) error = NULL;
     g_autoptr(GString) left_out = g_string_new(NULL);

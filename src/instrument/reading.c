@@ -287,13 +287,14 @@ static void take_findings(Reader *reader)
 }
 
 /* The files of /proc and /sys hold more than their sizes say. */
-static void measure(Source *source)
+static void measure(const WeirReport *report, Source *source)
 {
     const WeirSource *shown = &source->public;
     uint64_t read_end = shown->read_count ? shown->read[shown->read_count - 1].end : 0;
+    const char *file = source_file(report, shown);
     struct stat status;
 
-    if (shown->name[0] == '/' && stat(shown->name, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
         (uint64_t)status.st_size >= read_end) {
         source->public.size = (uint64_t)status.st_size;
         source->public.has_size = true;
@@ -326,6 +327,6 @@ void reading_take_all(Walk *walk, WeirReport *report)
         flows_find_unused(flows);
     flows_settle_sources(flows);
     for (guint i = 0; i < flows->sources->len; i++)
-        measure(flows->sources->pdata[i]);
+        measure(report, flows->sources->pdata[i]);
     notes_admit(report, reader.shared.losses | (walk->damaged ? LOSS_DAMAGE : 0));
 }

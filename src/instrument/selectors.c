@@ -167,7 +167,8 @@ bool selector_apply(const WeirSelector *selector, char **environment, WeirReport
     if (selector->kind == WEIR_SELECT_ENV && !check_variable(selector->name, environment, error))
         return false;
 
-    g_autofree char *option = g_strconcat(flags[selector->kind], selector->name, NULL);
+    g_autofree char *option = g_strconcat(
+        flags[selector->kind], selector->kind == WEIR_SELECT_ENV ? selector->name : NULL, NULL);
     g_strv_builder_add(options, option);
     report_add_selector(report, selector);
     return true;

@@ -24,6 +24,14 @@ static void free_description(void *data)
     g_free(description);
 }
 
+/* NULL unless it is a regular file that still has its name. */
+static char *stdin_path(const WeirSpec *spec)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", MAX(spec->streams[0], 0));
+
+    return g_file_test(link, G_FILE_TEST_IS_REGULAR) ? realpath(link, NULL) : NULL;
+}
+
 static void *begin(const WeirSpec *spec, WeirReport *report, EngineSpec *engine, WeirError **error)
 {
     const Description *description = spec->description;
@@ -33,8 +41,10 @@ static void *begin(const WeirSpec *spec, WeirReport *report, EngineSpec *engine,
 
     report_set_taint(report, &description->taint);
     for (guint i = 0; i < description->selectors->len; i++) {
-        if (!selector_apply(&g_array_index(description->selectors, WeirSelector, i), environment,
-                            report, options, error))
+        WeirSelector selector = g_array_index(description->selectors, WeirSelector, i);
+        g_autofree char *path = selector.kind == WEIR_SELECT_STDIN ? stdin_path(spec) : NULL;
+        selector.name = path ? path : selector.name;
+        if (!selector_apply(&selector, environment, report, options, error))
             return NULL;
     }
     if (!description->taint.origins)

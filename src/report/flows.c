@@ -271,3 +271,14 @@ WeirOrigin weir_report_origin(const WeirReport *report, size_t flow, size_t inde
     const Origin *origin = flow_origins(flows, &flows->items[flow]) + index;
     return (WeirOrigin){flows->sources->pdata[origin->source], origin->start, origin_end(origin)};
 }
+
+const char *source_file(const WeirReport *report, const WeirSource *source)
+{
+    const WeirSelector *selector;
+
+    for (size_t i = 0; (selector = weir_report_selector(report, i)); i++) {
+        if (selector->kind == WEIR_SELECT_STDIN && g_str_equal(source->name, "stdin"))
+            return selector->name;
+    }
+    return *source->name == '/' ? source->name : NULL;
+}

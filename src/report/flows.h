@@ -72,6 +72,9 @@ void flows_add_output(Flows *flows, Sink *sink, const FlowDraft *draft);
 /* Gives the last flow one more origin, or lengthens the last that it has. */
 void flows_add_origin(Flows *flows, Origin origin);
 
+/* The path of the file that a source is, or NULL. */
+const char *source_file(const WeirReport *report, const WeirSource *source);
+
 /* Works out which of the bytes that were read are in no flow. */
 void flows_find_unused(Flows *flows);
 /* Shows each source's ranges to the readers of the report. */

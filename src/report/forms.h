@@ -15,11 +15,15 @@ enum { REPORT_FORMAT = 1 };
 #define DOT_OPENING "// weir flows, format 1\ndigraph flows {\n"
 
 void json_write(const WeirReport *report, FILE *stream);
+/* The same with no accesses and no flows. */
+void json_write_outline(const WeirReport *report, FILE *stream);
 /* In quotes, and safe on a terminal. False if text is not UTF-8, and so has lost bytes. */
 bool json_append_string(GString *out, const char *text);
 void text_write(const WeirReport *report, FILE *stream);
 void dot_write(const WeirReport *report, FILE *stream);
 void sarif_write(const WeirReport *report, FILE *stream);
+/* With excerpts, it reads the inputs, outputs and code that the report names. */
+void html_write(const WeirReport *report, bool with_excerpts, FILE *stream);
 void summary_write(const WeirReport *report, bool colour, FILE *stream);
 
 /* The parts of those forms that other files write. */

@@ -272,7 +272,7 @@ static void append_question(GString *out, const WeirReport *report, size_t index
     g_string_append_c(out, '}');
 }
 
-void json_write(const WeirReport *report, FILE *stream)
+static void write_report(const WeirReport *report, bool is_whole, FILE *stream)
 {
     const struct {
         const char *key;
@@ -281,7 +281,7 @@ void json_write(const WeirReport *report, FILE *stream)
     } lists[] = {
         {"incomplete", weir_report_incomplete_count(report), append_incomplete},
         {"processes", weir_report_process_count(report), append_process},
-        {"accesses", weir_report_access_count(report), append_access},
+        {"accesses", is_whole ? weir_report_access_count(report) : 0, append_access},
         {"connections", weir_report_connection_count(report), append_connection},
         {"refusals", weir_report_refusal_count(report), append_refusal},
         {"questions", weir_report_question_count(report), append_question},
@@ -314,7 +314,18 @@ void json_write(const WeirReport *report, FILE *stream)
         g_string_append(out, lists[list].count ? "\n  ]" : "[]");
     }
     append_key(out, TOP_LEVEL, "flows");
-    json_write_flows(report, out, stream);
-    g_string_append(out, "\n}\n");
+    if (is_whole)
+        json_write_flows(report, out, stream);
+    g_string_append(out, is_whole ? "\n}\n" : "[]}");
     form_flush(out, stream);
+}
+
+void json_write(const WeirReport *report, FILE *stream)
+{
+    write_report(report, true, stream);
+}
+
+void json_write_outline(const WeirReport *report, FILE *stream)
+{
+    write_report(report, false, stream);
 }

@@ -80,7 +80,8 @@ void load_selector(JsonCursor *cursor, WeirReport *report)
     WeirSelector selector = {.kind = field_word(cursor, "kind", &selector_kind_words)};
     bool is_named = selector.kind == WEIR_SELECT_FILE || selector.kind == WEIR_SELECT_GLOB ||
                     selector.kind == WEIR_SELECT_ENV;
-    g_autofree char *name = is_named ? field_string(cursor, "name") : NULL;
+    g_autofree char *name =
+        is_named ? field_string(cursor, "name") : field_optional_string(cursor, "name");
 
     selector.name = name;
     selector.start = field_optional_count(cursor, "start", 0);

@@ -1,15 +1,22 @@
 report_sources = files(
   'causes.c',
+  'chance.c',
   'closure.c',
   'depfile.c',
+  'diff.c',
+  'diff_moves.c',
+  'diff_tree.c',
+  'diff_write.c',
   'digest.c',
   'dot.c',
   'error.c',
+  'excerpts.c',
   'findings.c',
   'flow_words.c',
   'flows.c',
   'fold.c',
   'footprint.c',
+  'html.c',
   'json_fields.c',
   'json_file.c',
   'json_findings.c',
@@ -43,5 +50,32 @@ report_sources += custom_target(
   input: ['page.css', 'page.js'],
   output: 'page_files.c',
   command: [embed, 'page_files', meson.current_source_dir(), '@INPUT@'],
+  capture: true,
+)
+
+# The scripts are joined in this order.
+html_parts = []
+foreach name : [
+  'run.css',
+  'list.js',
+  'tree.js',
+  'words.js',
+  'ranges.js',
+  'hex.js',
+  'code.js',
+  'explorer.js',
+  'flows.js',
+  'findings.js',
+  'processes.js',
+  'files.js',
+  'network.js',
+  'run.js',
+]
+  html_parts += 'html' / name
+endforeach
+report_sources += custom_target(
+  input: html_parts,
+  output: 'html_files.c',
+  command: [embed, 'html_files', meson.current_source_dir(), '@INPUT@'],
   capture: true,
 )

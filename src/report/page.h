@@ -8,6 +8,8 @@
 
 #include "report/embedded.h"
 
+#define PAGE_OPENING "<!DOCTYPE html>\n<!-- weir page, format 1 -->\n"
+
 typedef struct {
     const char *title;
     const char *data;   /* JSON, which the script gets as `data` */

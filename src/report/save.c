@@ -4,19 +4,20 @@
 
 #include "report/error.h"
 #include "report/forms.h"
+#include "report/page.h"
 #include "report/replace.h"
 
 typedef struct {
     const WeirReport *report;
     const char *path;
-    const char *const *targets;
+    SaveOptions options;
 } Saving;
 
 ReportForm save_form(const char *path)
 {
     static const char *const endings[] = {
         [FORM_JSON] = ".json", [FORM_TEXT] = ".txt",    [FORM_DEPFILE] = ".d",
-        [FORM_DOT] = ".dot",   [FORM_SARIF] = ".sarif",
+        [FORM_DOT] = ".dot",   [FORM_SARIF] = ".sarif", [FORM_HTML] = ".html",
     };
     const char *ending = strrchr(path, '.');
 
@@ -30,9 +31,9 @@ ReportForm save_form(const char *path)
 static bool check_ending(const char *path, WeirError **error)
 {
     return save_form(path) != FORM_UNKNOWN ||
-           error_set(
-               error, WEIR_STEP_WRITE, path, 0,
-               "unknown kind of report: the name must end in .json, .txt, .sarif, .d or .dot");
+           error_set(error, WEIR_STEP_WRITE, path, 0,
+                     "unknown kind of report: the name must end in .json, .html, .txt, .sarif, .d "
+                     "or .dot");
 }
 
 bool save_check(const char *path, WeirError **error)
@@ -53,21 +54,22 @@ static void write_form(FILE *stream, const void *data)
         dot_write(saving->report, stream);
     else if (form == FORM_SARIF)
         sarif_write(saving->report, stream);
+    else if (form == FORM_HTML)
+        html_write(saving->report, !saving->options.no_excerpts, stream);
     else
-        depfile_write(saving->report, saving->path, saving->targets, stream);
+        depfile_write(saving->report, saving->path, saving->options.targets, stream);
 }
 
-bool save_report(const WeirReport *report, const char *path, const char *const *targets,
-                 WeirError **error)
+bool save_report(const WeirReport *report, const char *path, SaveOptions options, WeirError **error)
 {
-    const Saving saving = {report, path, targets};
+    const Saving saving = {report, path, options};
 
     return check_ending(path, error) && replace_file(path, write_form, &saving, error);
 }
 
 bool weir_report_save(const WeirReport *report, const char *path, WeirError **error)
 {
-    return save_report(report, path, NULL, error);
+    return save_report(report, path, (SaveOptions){0}, error);
 }
 
 /* Compilers put the first prerequisite on the targets' line, and weir never does. */
@@ -91,7 +93,7 @@ bool save_holds_report(const char *path)
         char start[64];
         start[fread(start, 1, sizeof start - 1, stream)] = '\0';
         holds = g_str_has_prefix(start, TEXT_OPENING) || g_str_has_prefix(start, DOT_OPENING) ||
-                g_str_has_prefix(start, SARIF_OPENING) ||
+                g_str_has_prefix(start, SARIF_OPENING) || g_str_has_prefix(start, PAGE_OPENING) ||
                 (g_str_has_prefix(start, JSON_OPENING) && strstr(start, ",\n  \"command\": ["));
     }
     fclose(stream);

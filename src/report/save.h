@@ -10,6 +10,7 @@ typedef enum {
     FORM_DEPFILE,
     FORM_DOT,
     FORM_SARIF,
+    FORM_HTML,
 } ReportForm;
 
 ReportForm save_form(const char *path);
@@ -17,8 +18,12 @@ ReportForm save_form(const char *path);
 /* Finds what would make save_report fail, as far as that can be known beforehand. */
 bool save_check(const char *path, WeirError **error);
 
-/* weir_report_save, with the targets of a depfile (or NULL). */
-bool save_report(const WeirReport *report, const char *path, const char *const *targets,
+typedef struct {
+    const char *const *targets; /* of a depfile, or NULL */
+    bool no_excerpts;           /* a page holds nothing of any file */
+} SaveOptions;
+
+bool save_report(const WeirReport *report, const char *path, SaveOptions options,
                  WeirError **error);
 
 /* Whether the regular file at path begins as weir's reports do. */
