@@ -104,9 +104,15 @@ static Formula saturating(const Operator *how, Formula a, Formula b)
                     a.width, is_signed);
 }
 
-static Formula shift(const Operator *how, Formula a, Formula count)
+static Formula shift_lane(const Operator *how, Formula a, Formula count)
 {
     return direct(how, a, formula_resize(count, a.width, false));
+}
+
+/* VEX makes a rotation by 0 from a shift by the whole width, and takes what the processor gives. */
+static Formula shift(const Operator *how, Formula a, Formula count)
+{
+    return shift_lane(how, a, formula_with(FORMULA_AND, count, a.width == 64 ? 63 : 31));
 }
 
 /* pmaddubsw */
@@ -162,9 +168,9 @@ static const Meaning MEANINGS[] = {
     {"Shl", shift, .op = FORMULA_SHIFT_LEFT},
     {"Shr", shift, .op = FORMULA_SHIFT_RIGHT},
     {"Sar", shift, .op = FORMULA_SHIFT_SIGNED},
-    {"ShlN", shift, .op = FORMULA_SHIFT_LEFT},
-    {"ShrN", shift, .op = FORMULA_SHIFT_RIGHT},
-    {"SarN", shift, .op = FORMULA_SHIFT_SIGNED},
+    {"ShlN", shift_lane, .op = FORMULA_SHIFT_LEFT},
+    {"ShrN", shift_lane, .op = FORMULA_SHIFT_RIGHT},
+    {"SarN", shift_lane, .op = FORMULA_SHIFT_SIGNED},
     {"PwExtUSMulQAdd", .function = multiply_pairs},
     {"PopCount", .function = count_ones},
     {"MullU", NULL, .op = FORMULA_MULTIPLY},
@@ -210,13 +216,6 @@ bool formula_set_lane(Datum result, UInt index, Formula lane)
     return !VG_(memcmp)(&lane.value, result.bytes + index * size, size);
 }
 
-/* VEX computes some things that are not defined, and then does not use them. Their formulas must
- * still agree with what the processor happened to give. */
-static Formula as_it_came(Datum result, UInt index, UInt lane)
-{
-    return cells_read((Cell[8]){0}, result.bytes + index * lane, lane);
-}
-
 static bool by_lanes(const Operator *how, Datum result, const Datum *operands)
 {
     UInt lane = how->lane;
@@ -225,16 +224,13 @@ static bool by_lanes(const Operator *how, Datum result, const Datum *operands)
     for (UInt i = 0; i < a.size / lane; i++) {
         Formula first = datum_lane(a, i, lane);
         Formula second = !b.size            ? formula_constant(0, first.width)
-                         : how->meaning->function == shift ? datum_whole(b)
+                         : b.size < a.size ? datum_whole(b)
                                            : datum_lane(b, i, lane);
         Formula value = how->meaning->function(how, first, second);
 
-        /* A vector's count may be a part of a longer one, and then the result is at once dropped. */
-        if (how->meaning->function == shift && lane < a.size)
+        /* The count may be a part of a longer one. VEX then gets anything, and at once drops it. */
+        if (how->meaning->function == shift_lane)
             VG_(memcpy)((UChar *)result.bytes + i * lane, &value.value, lane);
-        else if (how->meaning->function == shift && second.value >= first.width)
-            value = formula_choose(formula_with(FORMULA_BELOW, second, first.width), value,
-                                   as_it_came(result, i, lane));
         if (!formula_set_lane(result, i, result.is_condition ? value : formula_resize(value, 8 * lane, true)))
             return false;
     }
@@ -278,8 +274,9 @@ static bool divide_long(Datum result, Datum dividend, Formula divisor, bool is_s
 
 static bool count_zeros(Datum result, Formula a, bool leading)
 {
+    /* For zero, some of these operators give anything, and VEX then uses something else. */
     Formula none = a.value ? formula_constant(a.width, a.width)
-                           : as_it_came(result, 0, result.size);
+                           : cells_read((Cell[8]){0}, result.bytes, result.size);
     Formula count = formula_count_zeros(a, leading, none);
 
     formula_counted(count);
