@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "formula_steps.h"
 
+#include "bounds.h"
 #include "formula_events.h"
 #include "formula_operators.h"
 #include "formulas.h"
@@ -100,13 +101,15 @@ static bool passes(Slot guard)
 static Formula note_access(FormulaStep *step, UInt size)
 {
     Formula address = formula_in(step->operands[0]);
-    FormulaEvent details = {.size = size};
+    Addr start = 0, end = 0;
 
     if (!address.node)
         return address;
     step->runs++;
-    if (options.journal < 0 || step->runs <= EAGER_ACCESSES || !(step->runs & (step->runs - 1)))
-        formula_event(EVENT_ACCESS, address, &details);
+    if (options.journal >= 0 && step->runs > EAGER_ACCESSES && step->runs & (step->runs - 1))
+        return address;
+    bounds_of(address.value, step->instruction, word_in(step->stack), &start, &end);
+    formula_event(EVENT_ACCESS, address, &(FormulaEvent){.size = size, .start = start, .end = end});
     return address;
 }
 

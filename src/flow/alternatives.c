@@ -19,6 +19,8 @@ enum {
 
 typedef struct {
     uint32_t seen, total;
+    uint32_t subject; /* of its latest branch */
+    uint32_t counted; /* the latest subject that was taken for a loop's count */
 } Tally;
 
 typedef struct {
@@ -35,6 +37,11 @@ typedef struct {
 static uint64_t key_of(uint64_t site, uint64_t way)
 {
     return (site * UINT64_C(0x9e3779b97f4a7c15) + way) * UINT64_C(0xff51afd7ed558ccd);
+}
+
+static Tally *tally_of(const Finder *finder, const FormulaEvent *event)
+{
+    return &finder->tallies[(size_t)event->site * EVENT_KIND_COUNT + event->kind];
 }
 
 static bool is_stopped(Finder *finder)
@@ -240,6 +247,39 @@ static void ask_wraps(Finder *finder, uint32_t node)
     }
 }
 
+/* What a condition compares with a constant, without the constants that were added to it. */
+static uint32_t subject_of(const Path *path, uint32_t node)
+{
+    for (;;) {
+        const FormulaNode *shape = &path->shapes[node];
+        uint32_t a = shape->operands[0], b = shape->operands[1];
+
+        if (shape->op == FORMULA_SIGN_EXTEND || (shape->op == FORMULA_EXTRACT && shape->width == 1))
+            node = a;
+        else if (shape->op != FORMULA_ADD && (shape->op < FORMULA_XOR || shape->op > FORMULA_SUBTRACT))
+            return node;
+        else if (path->shapes[a].op == FORMULA_CONSTANT || path->shapes[b].op == FORMULA_CONSTANT)
+            node = path->shapes[a].op == FORMULA_CONSTANT ? b : a;
+        else
+            return node;
+    }
+}
+
+/* A branch that tests the same thing twice in a row ends a loop, and turning it adds only one round.
+ * By the second test, the path has the first, which keeps a signed count positive. */
+static void ask_long_loop(Finder *finder, const FormulaEvent *event)
+{
+    Tally *tally = tally_of(finder, event);
+    uint32_t subject = subject_of(finder->path, event->node), previous = tally->subject;
+
+    tally->subject = subject;
+    if (subject != previous || subject == tally->counted || finder->question.site->caller.module)
+        return;
+    tally->counted = subject;
+    if (is_wanted(finder, AIM_SIZE, 0, 1))
+        ask_extreme(finder, subject, true);
+}
+
 static void ask_about(Finder *finder, const FormulaEvent *event)
 {
     uint32_t node = event->node;
@@ -248,6 +288,8 @@ static void ask_about(Finder *finder, const FormulaEvent *event)
     case EVENT_BRANCH:
         if (is_wanted(finder, AIM_BRANCH, event->value, !event->value))
             ask_range(finder, node, !event->value, !event->value, KEEP_NOTHING);
+        if (finder->search->goals)
+            ask_long_loop(finder, event);
         break;
     case EVENT_JUMP:
         ask_other_values(finder, event, AIM_JUMP, has_table(finder->path, node) ? TARGET_LIMIT : 1);
@@ -273,11 +315,6 @@ static void ask_about(Finder *finder, const FormulaEvent *event)
         if (is_wanted(finder, AIM_WORD, 0, finder->question.shape))
             offer_rewrites(finder, event, (Goal){0});
     }
-}
-
-static Tally *tally_of(const Finder *finder, const FormulaEvent *event)
-{
-    return &finder->tallies[(size_t)event->site * EVENT_KIND_COUNT + event->kind];
 }
 
 static bool is_thinned(Finder *finder, const FormulaEvent *event, const Question *question)
