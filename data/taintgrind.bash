@@ -28,7 +28,8 @@ _taintgrind() {
         else
             mapfile -t COMPREPLY < <(compgen -S = -W '--file-filter --taint-start --taint-len
                 --taint-stdin --taint-network --taint-all --tainted-ins-only --critical-ins-only
-                --head --compact --layout --smt2 --log-file --trace-children' -- "$cur")
+                --head --compact --layout --smt2 --formula-memory
+                --log-file --trace-children' -- "$cur")
             compopt -o nospace 2>/dev/null
         fi
         ;;

@@ -87,7 +87,7 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint hunt record decode policy cve report diff --help --version
+        _weir_offer watch run taint solve hunt record decode policy cve report diff --help --version
         return
     fi
 
@@ -109,6 +109,11 @@ _weir() {
         options="$rules --audit --quiet --output --target --grace --exclude
             --file --stdin --network --argv --env --pointers --no-origins --exact-origins
             --engine-dir"
+        ;;
+    solve:*)
+        _weir_complete_command 2 && return
+        options='--input --out --goals --time --timeout --memory --read --solver --solver-timeout
+            --formula-memory --quiet --output'
         ;;
     hunt:*)
         _weir_complete_command 2 && return
@@ -153,8 +158,9 @@ _weir() {
     --policy) _filedir json ;;
     --secret) _filedir ;;
     --secret-after-network) _weir_offer close ask refuse ;;
-    --seeds | --out) _filedir ;;
-    --time | --jobs) ;;
+    --seeds | --input | --out) _filedir ;;
+    --time | --jobs | --solver-timeout | --formula-memory) ;;
+    --solver) _weir_offer z3 cvc5 ;;
     --spare | --pinentry) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --drop-env | --keep-env | --env) mapfile -t COMPREPLY < <(compgen -e -- "$cur") ;;
     --grace | --timeout | --connect | --listen | --memory | --processes) ;;

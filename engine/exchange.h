@@ -84,6 +84,13 @@ typedef struct {
     char text[16];
 } Lead;
 
+/* One pass of one branch or indirect jump; see turns.h. */
+typedef struct {
+    uint64_t pass; /* from 1; 0 watches nothing */
+    uint32_t key;
+    uint32_t unused;
+} Watch;
+
 typedef enum { RUN_IS_GOING, RUN_IS_OVER, RUN_IS_ABANDONED } RunPhase;
 
 /* What the host zeroes before each run. */
@@ -103,6 +110,8 @@ typedef struct {
     /* A bit, by a hash, for each place where only taint can tell whether something is wrong. */
     uint64_t alarms; /* it is a fault if the input is behind it */
     uint64_t doubts; /* other input might make it one */
+    uint64_t was_watched;
+    uint64_t watched_way; /* 1 if the branch jumped, or the jump's target */
 } RunState;
 
 /* The functions that the engine replaces or watches. */
@@ -199,6 +208,7 @@ typedef struct {
     uint32_t finished;  /* the last order that was carried out */
     uint32_t taken;     /* the last order that was begun */
     uint32_t questions; /* how many slots have been asked about */
+    Watch watch;
     RunState run;
     FaultAccount fault;
     Lead leads[LEAD_LIMIT];

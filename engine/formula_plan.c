@@ -157,7 +157,8 @@ static void add_operation(IRTemp result, IROp op, IRExpr *const *operands)
 static void add_use(Action action, IRExpr *atom, UInt number)
 {
     if (may_vary(atom))
-        add((FormulaStep){action, .number = number, .operands = {value_of(atom)}});
+        add((FormulaStep){action, .number = number, .operands = {value_of(atom)},
+                          .passes = turns_latest});
 }
 
 static Slot stack_for(const IRExpr *address)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "exchange.h"
 
 /* Each operator with its operand count and its SMT-LIB. There A, B and C are the operands, X is
  * the number of bits added, and H and L are the highest and lowest bit taken. A condition is one bit wide. */
@@ -81,6 +81,7 @@ typedef struct {
             uint64_t start;
             uint64_t end;
         };
+        Watch watch;   /* of a branch or a jump, if the engine counts their passes */
         char word[32]; /* padded with NUL */
     };
 } FormulaEvent;

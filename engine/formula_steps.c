@@ -219,11 +219,16 @@ static void touch_opaquely(const FormulaStep *step)
 static void use(const FormulaStep *step)
 {
     Formula value = formula_in(step->operands[0]);
+    FormulaEvent details = {0};
 
+    if (step->passes)
+        details.watch = (Watch){.pass = step->passes->count, .key = step->passes->key};
     if (step->action == DO_BRANCH)
-        formula_event(EVENT_BRANCH, formula_with(FORMULA_XOR, value, step->number), NULL);
+        formula_event(EVENT_BRANCH, formula_with(FORMULA_XOR, value, step->number), &details);
+    else if (step->action == DO_JUMP)
+        formula_event(EVENT_JUMP, value, &details);
     else
-        formula_event(step->action == DO_JUMP ? EVENT_JUMP : EVENT_ARGUMENT, value, NULL);
+        formula_event(EVENT_ARGUMENT, value, NULL);
     if (step->action == DO_MOVE_STACK)
         formula_pin(value, false);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "formula_cells.h"
+#include "turns.h"
 
 /* The log has three parts: values that may vary, values that cannot, and the block's constants,
  * which are copied there before its steps run. */
@@ -49,7 +50,10 @@ typedef struct {
     Slot operands[FORMULA_OPERAND_LIMIT];
     Slot stack; /* the pointer, for an access */
     UInt runs;         /* with a varying address */
-    const HChar *name;
+    union {
+        const HChar *name;
+        const Passes *passes; /* of a branch or a jump; may be NULL */
+    };
     Addr instruction;
 } FormulaStep;
 

@@ -13,6 +13,7 @@
 #include "options.h"
 #include "shadow.h"
 #include "statements.h"
+#include "turns.h"
 #include "values.h"
 
 #define INSTRUCTION_BYTES_SHOWN 8
@@ -69,6 +70,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
 {
     bool journalled = options.journal >= 0;
     bool formulas = shadow_awake && options.formulas;
+    bool turns = options.turns && options.input;
     /* Under taintgrind, a program may still ask which bits are tainted. */
     bool bits = shadow_awake && !(formulas && journalled);
 
@@ -98,6 +100,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
 
+        if (turns)
+            turns_before(statement);
         if (formulas)
             formulas_before(statement);
         if (bits) {
@@ -113,6 +117,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
             callers_instruction(statement->Ist.IMark.addr, statement->Ist.IMark.len);
     }
 
+    if (turns)
+        turns_end_block(original);
     if (formulas)
         formulas_end_block(original);
     if (!journalled) {

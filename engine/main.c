@@ -32,6 +32,7 @@ static bool layer_option(const HChar *argument)
            VG_BOOL_CLO(argument, "--weir-exact", options.exact) ||
            VG_BOOL_CLO(argument, "--weir-pointers", options.pointers) ||
            VG_BOOL_CLO(argument, "--weir-formulas", options.formulas) ||
+           VG_BOOL_CLO(argument, "--weir-turns", options.turns) ||
            VG_BOOL_CLO(argument, "--smt2", options.formulas) ||
            VG_BINT_CLO(argument, "--formula-memory", options.formula_memory, 1,
                        FORMULA_MEMORY_LIMIT) ||

@@ -91,6 +91,7 @@ engine_sources = files(
   'trace_symbols.c',
   'traffic.c',
   'transfers.c',
+  'turns.c',
   'values.c',
 )
 

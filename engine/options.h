@@ -15,6 +15,7 @@ typedef struct {
     Bool literal;        /* set by a layer that must see each statement run just once */
     Bool head;           /* taintgrind's --head */
     Bool formulas;       /* --weir-formulas=yes|no, or taintgrind's --smt2 */
+    Bool turns;          /* --weir-turns=yes|no */
     UInt formula_memory; /* --formula-memory=MIB */
 
     /* For a host that runs many inputs; see checks.h. */

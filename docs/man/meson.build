@@ -5,6 +5,7 @@ pages = [
   'weir-watch.1',
   'weir-run.1',
   'weir-taint.1',
+  'weir-solve.1',
   'weir-hunt.1',
   'weir-decode.1',
   'weir-policy.1',

@@ -56,8 +56,13 @@ Those of *valgrind*(1), such as *--log-file* and *--trace-children*, and:
 *--layout*=classic|modern
 	Five fields, or the layout that Taintgrind has had since 2018.
 
-*--smt2*=no
-	Accepted. *--smt2*=yes and *--trace-file* are refused.
+*--smt2*=no|yes
+	In place of the trace, write SMT-LIB 2 with a query at each tainted branch,
+	jump and address. Remove Valgrind's lines with *grep -v ==*, and give the rest
+	to *z3*(1). *--trace-file* is refused.
+
+*--formula-memory*=_MIB_
+	Past this much memory for formulas, values are concrete. The default is 256.
 
 *--read-var-info*=no
 	Do not read the names of variables, so that a large program starts sooner.

@@ -51,6 +51,7 @@ int command_record(char **argv);
 int command_report(char **argv);
 int command_run(char **argv);
 int command_sign(char **argv);
+int command_solve(char **argv);
 int command_taint(char **argv);
 int command_verify(char **argv);
 int command_watch(char **argv);

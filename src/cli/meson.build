@@ -37,6 +37,7 @@ cli_sources = files(
   'record_summary.c',
   'report.c',
   'run.c',
+  'solve.c',
   'taint.c',
   'terminal.c',
   'secret.c',

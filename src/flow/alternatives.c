@@ -10,6 +10,8 @@ enum {
     /* In a loop, these many are asked; then those at powers of two, and the last. */
     EAGER_ALIKE = 16,
     EAGER_AT_A_SITE = 64,
+    /* After as many failures at a site, the solver is asked at powers of two only. */
+    SOLVER_PATIENCE = 4,
     TARGET_LIMIT = 256,
     STATE_LIMIT = 4,
     WRAP_DEPTH = 6,
@@ -19,6 +21,7 @@ enum {
 
 typedef struct {
     uint32_t seen, total;
+    uint32_t failures; /* of the solver, since its last success; being slow counts for several */
     uint32_t subject; /* of its latest branch */
     uint32_t counted; /* the latest subject that was taken for a loop's count */
 } Tally;
@@ -32,6 +35,7 @@ typedef struct {
     GHashTable *alike;   /* from a site, a way and a shape to how often they came */
     GHashTable *offered; /* digests of inputs */
     Question question;
+    Tally *tally; /* of the question's site */
 } Finder;
 
 static uint64_t key_of(uint64_t site, uint64_t way)
@@ -42,6 +46,14 @@ static uint64_t key_of(uint64_t site, uint64_t way)
 static Tally *tally_of(const Finder *finder, const FormulaEvent *event)
 {
     return &finder->tallies[(size_t)event->site * EVENT_KIND_COUNT + event->kind];
+}
+
+/* Whether the latest event is at a power of two, or the last. */
+static bool is_milestone(const Tally *tally)
+{
+    uint32_t occurrence = tally->seen - 1;
+
+    return !(occurrence & (occurrence - 1)) || tally->seen == tally->total;
 }
 
 static bool is_stopped(Finder *finder)
@@ -59,6 +71,7 @@ static bool is_wanted(Finder *finder, Aim aim, uint64_t taken, uint64_t wanted)
     const Search *search = finder->search;
 
     question->aim = aim;
+    question->way = wanted;
     question->taken = key_of(question->site->key + aim, taken);
     question->wanted = key_of(question->site->key + aim, wanted);
     if (is_stopped(finder) || (search->wants && !search->wants(question, search->data)))
@@ -90,7 +103,7 @@ static void offer_rewrites(Finder *finder, const FormulaEvent *word, Goal goal)
 
     if (word)
         rewrite_word(finder->path, word, inputs);
-    else if (finder->search->goals)
+    else if (finder->search->goals || finder->search->numbers)
         rewrite_number(finder->path, goal, inputs);
     for (guint i = 0; i < inputs->len; i++)
         offer(finder, FIT_REWRITE, g_bytes_get_data(inputs->pdata[i], NULL), g_bytes_get_size(inputs->pdata[i]));
@@ -100,9 +113,18 @@ static Answer attempt(Finder *finder, Goal goal, Keep keep, bool with_solver)
 {
     Answer answer = steer_to_goal(finder->path, goal, keep);
 
-    if (answer == ANSWER_UNKNOWN && with_solver && !is_stopped(finder))
-        answer = slice_solve(finder->path, goal, keep, finder->solver, finder->search->deadline,
-                             finder->search->stop);
+    if (answer != ANSWER_UNKNOWN || !with_solver || is_stopped(finder))
+        return answer;
+
+    Tally *tally = finder->tally;
+    if (keep != KEEP_NOTHING && tally->failures >= SOLVER_PATIENCE && !is_milestone(tally))
+        return answer;
+    answer = slice_solve(finder->path, goal, keep, finder->solver, finder->search->deadline,
+                         finder->search->stop);
+    if (keep != KEEP_NOTHING && answer == ANSWER_FOUND)
+        tally->failures = 0;
+    else if (answer != ANSWER_FOUND)
+        tally->failures += answer == ANSWER_NONE ? 1 : SOLVER_PATIENCE;
     return answer;
 }
 
@@ -269,7 +291,7 @@ static uint32_t subject_of(const Path *path, uint32_t node)
  * By the second test, the path has the first, which keeps a signed count positive. */
 static void ask_long_loop(Finder *finder, const FormulaEvent *event)
 {
-    Tally *tally = tally_of(finder, event);
+    Tally *tally = finder->tally;
     uint32_t subject = subject_of(finder->path, event->node), previous = tally->subject;
 
     tally->subject = subject;
@@ -323,7 +345,7 @@ static bool is_thinned(Finder *finder, const FormulaEvent *event, const Question
     void *key = GSIZE_TO_POINTER(key_of(question->site->key + (event->kind == EVENT_BRANCH && event->value), question->shape));
     size_t alike = GPOINTER_TO_SIZE(g_hash_table_lookup(finder->alike, key));
 
-    if (!(occurrence & (occurrence - 1)) || occurrence + 1 == tally_of(finder, event)->total)
+    if (is_milestone(tally_of(finder, event)))
         return false;
     if (occurrence >= EAGER_AT_A_SITE)
         return true;
@@ -342,6 +364,7 @@ static void consider(Finder *finder, size_t index, const FormulaEvent *event)
     Question question = {
         .site = &g_array_index(path->formulas->sites, FormulaSite, event->site),
         .event = index,
+        .watch = event->watch,
         .occurrence = tally_of(finder, event)->seen++,
         .shape = path->nodes[event->node].shape,
     };
@@ -363,6 +386,7 @@ static void consider(Finder *finder, size_t index, const FormulaEvent *event)
     question.bytes = (const uint32_t *)bytes->data;
     question.byte_count = bytes->len;
     finder->question = question;
+    finder->tally = tally_of(finder, event);
     if (bytes->len)
         ask_about(finder, event);
 }

@@ -4,16 +4,6 @@
 #include "flow/solver.h"
 #include "instrument/formulas.h"
 
-typedef enum {
-    AIM_BRANCH,  /* the other way */
-    AIM_JUMP,    /* another target, as of a switch */
-    AIM_STATE,   /* another value for an index, as of a state machine's table */
-    AIM_BOUNDS,  /* an access just outside its object, or else as far off as the path allows */
-    AIM_DIVISOR, /* zero */
-    AIM_SIZE,    /* an argument at its greatest, or wrapped */
-    AIM_WORD,    /* the string that a word of the input was compared with */
-} Aim;
-
 typedef struct {
     Aim aim;
     const FormulaSite *site;
@@ -26,13 +16,10 @@ typedef struct {
     /* The offsets of the input that it depends on, ascending. */
     const uint32_t *bytes;
     size_t byte_count;
+    /* For a branch or a jump: what to give runner_watch, and the way that is wanted. */
+    Watch watch;
+    uint64_t way;
 } Question;
-
-typedef enum {
-    FIT_PATH,    /* every earlier condition still holds */
-    FIT_ALONE,   /* only the last one is known to */
-    FIT_REWRITE, /* a word or a number in the text was replaced, so the size may differ */
-} Fit;
 
 typedef struct {
     const Question *question;
@@ -42,7 +29,8 @@ typedef struct {
 } Alternative;
 
 typedef struct {
-    bool goals; /* also the aims after AIM_JUMP, and rewrites */
+    bool goals;   /* also the aims after AIM_JUMP, and rewrites */
+    bool numbers; /* even without those, rewrite a number whose digits are too few */
     /* Called before each question is worked on; NULL wants all. Hot loops are thinned out first. */
     bool (*wants)(const Question *question, void *data);
     /* What it is passed lasts only for the call. No two alternatives have the same bytes. */

@@ -11,6 +11,7 @@ flow_sources = files(
   'queue.c',
   'rewrites.c',
   'slice.c',
+  'solve.c',
   'solver.c',
   'steering.c',
   'triage.c',

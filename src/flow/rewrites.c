@@ -34,22 +34,26 @@ void rewrite_word(const Path *path, const FormulaEvent *event, GPtrArray *inputs
         splice(path, start, limit, word, inputs);
 }
 
-/* Whether the node is a whole run of digits in the input, and has the value that they spell. */
-static bool is_number(const Path *path, uint32_t number)
+/* The run of digits among a node's bytes that spells its value; empty if there is none. It may have
+ * other bytes too, since strtol chooses where to start by whether there is a sign. */
+static WeirRange digits_of(const Path *path, uint32_t number)
 {
     const PathNode *node = &path->nodes[number];
-    uint64_t value = 0;
 
-    if (path->shapes[number].width < 32 || node->last - node->first >= DIGIT_LIMIT ||
-        (node->first && g_ascii_isdigit(path->input[node->first - 1])) ||
-        (node->last + 1 < path->size && g_ascii_isdigit(path->input[node->last + 1])))
-        return false;
-    for (size_t at = node->first; at <= node->last; at++) {
-        if (!g_ascii_isdigit(path->input[at]))
-            return false;
-        value = 10 * value + (path->input[at] - '0');
+    if (path->shapes[number].width < 32 || node->last - node->first >= DIGIT_LIMIT)
+        return (WeirRange){0};
+    for (size_t start = node->first; start <= node->last; start++) {
+        uint64_t value = 0;
+        size_t end = start;
+
+        if (start && g_ascii_isdigit(path->input[start - 1]))
+            continue;
+        for (; end < path->size && end <= node->last + 1 && g_ascii_isdigit(path->input[end]); end++)
+            value = 10 * value + (path->input[end] - '0');
+        if (end > start && end <= node->last + 1 && value == node->value)
+            return (WeirRange){start, end};
     }
-    return value == node->value;
+    return (WeirRange){0};
 }
 
 void rewrite_number(Path *path, Goal goal, GPtrArray *inputs)
@@ -59,8 +63,9 @@ void rewrite_number(Path *path, Goal goal, GPtrArray *inputs)
     for (guint i = cone->len, tried = 0; i-- && tried < NUMBERS_TRIED;) {
         uint32_t number = g_array_index(cone, uint32_t, i);
         const PathNode *node = &path->nodes[number];
+        WeirRange digits = digits_of(path, number);
 
-        if (!is_number(path, number))
+        if (!digits.end)
             continue;
         tried++;
 
@@ -72,9 +77,9 @@ void rewrite_number(Path *path, Goal goal, GPtrArray *inputs)
         path_undo(path, 0);
         if (!met)
             continue;
-        splice(path, node->first, node->last + 1, with_sign, inputs);
+        splice(path, digits.start, digits.end, with_sign, inputs);
         if (value < 0)
-            splice(path, node->first, node->last + 1, without, inputs);
+            splice(path, digits.start, digits.end, without, inputs);
         return;
     }
 }

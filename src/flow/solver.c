@@ -230,9 +230,9 @@ static bool start(Solver *solver, gint64 deadline, const gint *stop)
     }
 }
 
-bool solver_check(Solver *solver)
+bool solver_check(Solver *solver, const gint *stop)
 {
-    return start(solver, 0, NULL);
+    return start(solver, 0, stop);
 }
 
 /* ((x0 #x41) (x1 #b00000010) (x2 (_ bv3 8))) */

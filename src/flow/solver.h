@@ -23,7 +23,7 @@ void solver_free(Solver *solver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Solver, solver_free)
 
 /* Starts the process, if need be, and sees that it answers. */
-bool solver_check(Solver *solver);
+bool solver_check(Solver *solver, const gint *stop);
 /* A printable sentence, once the solver is missing or has failed too often to be tried again; else
  * NULL. Questions that need no solver are still answered. */
 const char *solver_failure(const Solver *solver);

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "instrument/walk.h"
+#include "report/solving.h"
 
 typedef struct {
     const char *module; /* NULL for generated code */
@@ -15,11 +16,6 @@ typedef struct {
     CodePlace caller; /* if place is in the C runtime: the call that led there; else all zero */
     uint64_t key;     /* the same in every run of the program */
 } FormulaSite;
-
-typedef struct {
-    const char *operation;
-    uint64_t count;
-} Concrete;
 
 /* The nodes of all processes are numbered together, from 1, and are well formed. An event's site is
  * an index in sites. */

@@ -25,6 +25,7 @@ struct Runner {
     Scratch scratch;
     Server *servers[RUN_MODE_COUNT];
     int cancelled;
+    Watch watch;
     Suspicion alarms[SUSPICIONS];
     Suspicion doubts[SUSPICIONS];
 
@@ -61,6 +62,11 @@ void runner_free(Runner *runner)
 void runner_cancel(Runner *runner)
 {
     g_atomic_int_set(&runner->cancelled, true);
+}
+
+void runner_watch(Runner *runner, Watch watch)
+{
+    runner->watch = watch;
 }
 
 const char *runner_input_path(const Runner *runner)
@@ -225,6 +231,8 @@ const RunOutcome *runner_run(Runner *runner, RunMode mode, const void *input, si
         runner->leads = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     begin_outcome(runner);
 
+    server->exchange->watch = runner->watch;
+
     gint64 started = g_get_monotonic_time();
     RunEnd end = outcome->end = server_run(server, seconds);
     outcome->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
@@ -232,6 +240,8 @@ const RunOutcome *runner_run(Runner *runner, RunMode mode, const void *input, si
     RunState state = *(const volatile RunState *)&server->exchange->run;
     outcome->touched_input = state.touched_input;
     outcome->wanted_more = state.wanted_more;
+    outcome->was_watched = state.was_watched;
+    outcome->watched_way = state.watched_way;
     outcome->coverage = server->exchange->coverage;
     take_compares(runner, server->exchange, &state);
     take_leads(runner, server->exchange, input, size);

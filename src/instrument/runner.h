@@ -18,6 +18,8 @@ typedef struct {
     const char *const *formula_options; /* the engine's, for RUN_FORMULAS */
     uint64_t memory;                    /* for one run, in bytes */
     bool unchecked;                     /* leave malloc alone, and look for no fault */
+    bool watches_turns;                 /* for runner_watch */
+    bool hides_gaps;                    /* no note of what goes unchecked without symbols */
 } TargetOptions;
 
 typedef enum {
@@ -54,6 +56,8 @@ typedef struct {
     /* Of GBytes: variants of the input to run next, since it reaches a format or a shell. */
     GPtrArray *leads;
     Formulas *formulas; /* for RUN_FORMULAS; it lasts until the next run in that mode */
+    bool was_watched;   /* the run came to what runner_watch named */
+    uint64_t watched_way;
 } RunOutcome;
 
 /* It copies the options. */
@@ -72,6 +76,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)
  * out start-up, but not the translation of code that no run has reached before. */
 const RunOutcome *runner_run(Runner *runner, RunMode mode, const void *input, size_t size,
                              double seconds, WeirError **error);
+/* Has later runs say which way one pass of a branch went. It comes from a FormulaEvent. */
+void runner_watch(Runner *runner, Watch watch);
 /* Ends the current run and every later one, as RUN_LOST. Safe from any thread or signal handler. */
 void runner_cancel(Runner *runner);
 /* The file that the program reads: the name of its source in the journal. */

@@ -51,6 +51,8 @@ static void *begin(const WeirSpec *spec, WeirReport *report G_GNUC_UNUSED, Engin
         g_strv_builder_add(options, "--weir-input-is-stdin=yes");
     if (!server->target->unchecked)
         g_strv_builder_add(options, "--weir-checks=yes");
+    if (server->target->watches_turns)
+        g_strv_builder_add(options, "--weir-turns=yes");
     add_mode_options(server, options);
     if (engine_log_is_wanted())
         g_strv_builder_add(options, "--weir-log=yes");

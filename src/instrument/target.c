@@ -37,6 +37,8 @@ Target *target_new(const TargetOptions *options)
         .supervisor = g_strdup(options->supervisor),
         .formula_options = g_strdupv((char **)options->formula_options),
         .unchecked = options->unchecked,
+        .watches_turns = options->watches_turns,
+        .hides_gaps = options->hides_gaps || options->unchecked,
         .reads_stdin = true,
         .tables =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tables_free),
@@ -110,7 +112,7 @@ GBytes *target_tables(Target *target, const char *path)
         return tables->bytes;
     tables = tables_read(path);
     g_hash_table_insert(target->tables, g_strdup(path), tables);
-    if (tables->gap && !target->unchecked) {
+    if (tables->gap && !target->hides_gaps) {
         GString *sentence = g_string_new(NULL);
         printable_append(sentence, path);
         g_string_append_printf(sentence, " %s", tables->gap);

@@ -11,6 +11,8 @@ struct Target {
     char *supervisor;
     GStrv formula_options;
     bool unchecked;
+    bool watches_turns;
+    bool hides_gaps;
     bool reads_stdin;
 
     GMutex lock; /* for the rest */

@@ -2,11 +2,13 @@
 
 #include "report/flows.h"
 #include "report/report.h"
+#include "report/solving.h"
 
 struct Findings {
     GPtrArray *items;
     GPtrArray *arrays; /* of frames and of ranges */
     WeirSearch *search;
+    Solving *solving;
 };
 
 static const RuleFacts rules[] = {
@@ -71,6 +73,7 @@ void findings_free(Findings *findings)
     g_ptr_array_unref(findings->items);
     g_ptr_array_unref(findings->arrays);
     g_free(findings->search);
+    g_clear_pointer(&findings->solving, solving_free);
     g_free(findings);
 }
 
@@ -126,6 +129,11 @@ void report_set_search(WeirReport *report, const WeirSearch *search)
 const WeirSearch *weir_report_search(const WeirReport *report)
 {
     return report_findings(report)->search;
+}
+
+Solving **report_solving(const WeirReport *report)
+{
+    return &report_findings(report)->solving;
 }
 
 size_t weir_report_finding_count(const WeirReport *report)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "report/solving.h"
 #include "weir/weir.h"
 
 enum { REPORT_FORMAT = 1 };
@@ -37,6 +38,7 @@ void json_append_location(GString *out, const WeirLocation *location);
 /* A NULL location leaves the field out. */
 void json_put_location(GString *out, const char *key, const WeirLocation *location);
 void json_append_search(GString *out, const WeirSearch *search);
+void json_append_solving(GString *out, const Solving *solving);
 void json_append_finding(GString *out, const WeirReport *report, size_t index);
 void json_append_selector(GString *out, const WeirReport *report, size_t index);
 void json_append_source(GString *out, const WeirReport *report, size_t index);
@@ -44,6 +46,7 @@ void json_write_flows(const WeirReport *report, GString *out, FILE *stream);
 void text_write_flows(const WeirReport *report, GString *out, FILE *stream);
 /* The whole of a search's report, after its opening. A summary shortens paths and stacks. */
 void text_append_search(GString *out, const WeirReport *report, bool is_summary, bool colour);
+void text_append_solving(GString *out, const WeirReport *report, bool is_summary);
 
 /* path is where the depfile will be. targets ends with NULL, or is NULL to have them chosen. */
 void depfile_write(const WeirReport *report, const char *path, const char *const *targets,

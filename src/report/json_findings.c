@@ -59,3 +59,42 @@ void json_append_finding(GString *out, const WeirReport *report, size_t index)
     words_append_decimal(out, finding->found_ms, 0);
     g_string_append_c(out, '}');
 }
+
+static void append_solved(GString *out, const SolvedInput *solved)
+{
+    json_put_string(out, "{", "input", solved->input);
+    json_put_string(out, IN_ENTRY, "aim", aim_words.names[solved->aim]);
+    json_put_string(out, IN_ENTRY, "fit", fit_words.names[solved->fit]);
+    json_put_string(out, IN_ENTRY, "result", turn_words.names[solved->turn]);
+    json_put_string(out, IN_ENTRY, "ending", solved->ending);
+    g_string_append(out, solved->is_faulty ? IN_ENTRY "\"faulty\": true" : "");
+    json_put_location(out, "location", solved->location);
+    json_put_location(out, "inside", solved->inside);
+    put_origins(out, "changed", solved->input,
+                (WeirBytes){solved->changed.items, solved->changed.count});
+    g_string_append_c(out, '}');
+}
+
+void json_append_solving(GString *out, const Solving *solving)
+{
+    json_put_string(out, "{", "input", solving->input);
+    json_put_string(out, IN_ENTRY, "folder", solving->folder);
+    json_put_integer(out, IN_ENTRY, "questions", solving->questions);
+    json_put_integer(out, IN_ENTRY, "impossible", solving->impossible);
+    json_put_integer(out, IN_ENTRY, "unanswered", solving->unanswered);
+    json_put_integer(out, IN_ENTRY, "thinned", solving->thinned);
+    json_put_integer(out, IN_ENTRY, "solver_questions", solving->solver_questions);
+    g_string_append(out, IN_ENTRY "\"concrete\": [");
+    for (guint i = 0; i < solving->concrete->len; i++) {
+        const Concrete *concrete = &g_array_index(solving->concrete, Concrete, i);
+
+        json_put_string(out, i ? IN_ENTRY "{" : "{", "operation", concrete->operation);
+        json_put_integer(out, IN_ENTRY, "count", concrete->count);
+        g_string_append_c(out, '}');
+    }
+    g_string_append(out, "]" IN_ENTRY "\"alternatives\": [");
+    for (guint i = 0; i < solving->inputs->len; i++)
+        append_solved(g_string_append(out, i ? ",\n    " : "\n    "),
+                      &g_array_index(solving->inputs, SolvedInput, i));
+    g_string_append(out, "]}");
+}

@@ -304,6 +304,10 @@ static void write_report(const WeirReport *report, bool is_whole, FILE *stream)
         append_key(out, TOP_LEVEL, "search");
         json_append_search(out, weir_report_search(report));
     }
+    if (*report_solving(report)) {
+        append_key(out, TOP_LEVEL, "solving");
+        json_append_solving(out, *report_solving(report));
+    }
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
         append_key(out, TOP_LEVEL, lists[list].key);
         for (size_t i = 0; i < lists[list].count; i++) {

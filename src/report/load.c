@@ -251,7 +251,7 @@ static const char *const *const list_keys =
 static const char *const *const top_fields =
     NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
           "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
-          "network_closed", "search", "selectors", "sources", "flows", "findings");
+          "network_closed", "search", "solving", "selectors", "sources", "flows", "findings");
 static const char *const *const range_keys = NAMES("origins", "read", "unused");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 

@@ -4,6 +4,7 @@
 #include "report/load_flows.h"
 #include "report/printable.h"
 #include "report/report.h"
+#include "report/solving.h"
 
 typedef void ItemReader(JsonCursor *cursor, WeirReport *report, void *into);
 
@@ -119,8 +120,59 @@ static void set_search(JsonCursor *cursor, WeirReport *report, void *unused G_GN
     report_set_search(report, &search);
 }
 
+static const char *read_text(JsonCursor *cursor, const char *key, WeirReport *report)
+{
+    g_autofree char *text = field_string(cursor, key);
+
+    return report_intern(report, text);
+}
+
+static void add_concrete(JsonCursor *cursor, WeirReport *report, void *list)
+{
+    Concrete concrete = {.operation = read_text(cursor, "operation", report)};
+
+    concrete.count = field_integer(cursor, "count", 0, UINT64_MAX);
+    g_array_append_val(list, concrete);
+}
+
+static void add_solved(JsonCursor *cursor, WeirReport *report, void *list)
+{
+    SolvedInput solved = {.input = read_text(cursor, "input", report)};
+    g_autofree char *ending = printable_keeping_escapes(read_text(cursor, "ending", report));
+
+    solved.ending = report_intern(report, ending);
+    solved.aim = field_word(cursor, "aim", &aim_words);
+    solved.fit = field_word(cursor, "fit", &fit_words);
+    if (field_present(cursor, "result"))
+        solved.turn = field_word(cursor, "result", &turn_words);
+    solved.is_faulty = field_present(cursor, "faulty") && field_flag(cursor, "faulty");
+    solved.location = read_place(cursor, "location", report);
+    if (field_present(cursor, "inside"))
+        solved.inside = read_place(cursor, "inside", report);
+    read_bytes(cursor, "changed", &solved.changed);
+    g_array_append_val(list, solved);
+}
+
+static void set_solving(JsonCursor *cursor, WeirReport *report, void *unused G_GNUC_UNUSED)
+{
+    Solving *solving = *report_solving(report) = solving_new();
+
+    solving->input = read_text(cursor, "input", report);
+    solving->folder = read_text(cursor, "folder", report);
+    solving->questions = field_integer(cursor, "questions", 0, UINT64_MAX);
+    solving->impossible = field_integer(cursor, "impossible", 0, UINT64_MAX);
+    solving->unanswered = field_integer(cursor, "unanswered", 0, UINT64_MAX);
+    solving->thinned = field_integer(cursor, "thinned", 0, UINT64_MAX);
+    solving->solver_questions = field_integer(cursor, "solver_questions", 0, UINT64_MAX);
+    read_each(cursor, "concrete", add_concrete, report, solving->concrete);
+    read_each(cursor, "alternatives", add_solved, report, solving->inputs);
+}
+
 void load_search(JsonCursor *cursor, WeirReport *report)
 {
+    if (field_present(cursor, "solving"))
+        read_member(cursor, "solving", json_object_object_get(cursor->object, "solving"),
+                    set_solving, report, NULL);
     if (field_present(cursor, "search"))
         read_member(cursor, "search", json_object_object_get(cursor->object, "search"), set_search,
                     report, NULL);

@@ -38,11 +38,13 @@ report_sources = files(
   'report.c',
   'sarif.c',
   'save.c',
+  'solving.c',
   'story.c',
   'summary.c',
   'text.c',
   'text_findings.c',
   'text_flows.c',
+  'text_solving.c',
   'words.c',
 )
 

@@ -415,6 +415,11 @@ static void add_flows(Summary *summary)
 void summary_write(const WeirReport *report, bool colour, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    if (*report_solving(report)) {
+        text_append_solving(g_string_append(out, "weir: "), report, true);
+        form_flush(out, stream);
+        return;
+    }
     if (weir_report_search(report) || weir_report_finding_count(report)) {
         g_string_append(out, "weir: ");
         text_append_search(out, report, true, colour);

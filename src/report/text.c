@@ -186,6 +186,11 @@ void text_write(const WeirReport *report, FILE *stream)
 {
     g_autoptr(GString) out = g_string_new(NULL);
 
+    if (*report_solving(report)) {
+        text_append_solving(g_string_append(out, TEXT_OPENING), report, false);
+        form_flush(out, stream);
+        return;
+    }
     if (weir_report_search(report) || weir_report_finding_count(report)) {
         g_string_append(out, TEXT_OPENING);
         text_append_search(out, report, false, false);

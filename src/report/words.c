@@ -24,6 +24,10 @@ VOCABULARY(rule, "out-of-bounds-read", "out-of-bounds-write", "use-after-free", 
            "control-flow", "command-injection", "crash");
 VOCABULARY(right, "read", "list", "probe-existing", "probe-absent", "execute", "write", "mkdir",
            "link");
+/* And in solving.h. */
+VOCABULARY(aim, "branch", "jump", "state", "bounds", "divisor", "size", "keyword");
+VOCABULARY(fit, "path", "last-condition", "rewritten");
+VOCABULARY(turn, NULL, "turned", "same-way", "not-reached");
 
 void words_append_integer(GString *out, uint64_t number)
 {

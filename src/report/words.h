@@ -14,6 +14,7 @@ typedef struct {
 
 extern const Vocabulary access_kind_words, connection_kind_words, family_words, file_type_words,
     limit_words, survivor_words, answer_words, sink_kind_words, selector_kind_words, rule_words;
+extern const Vocabulary aim_words, fit_words, turn_words;
 /* By the number of the right's bit. */
 extern const Vocabulary right_words;
 
