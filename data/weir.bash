@@ -21,7 +21,8 @@ _weir_complete_command() {
             --read | --write | --deny | --connect | --listen | --policy | --memory | \
             --processes | --drop-env | --keep-env | --ask | --ask-connect | --ask-listen | \
             --secret | --secret-after-network | \
-            --seeds | --out | --time | --jobs | --solver | \
+            --seeds | --out | --time | --jobs | --solver | --input | --solver-timeout | \
+            --formula-memory | \
             -u | --uid | -g | --gid | --snapshot-rva | --wait-exec | --format | --max-file-size | \
             --pinentry | --key-fd | --file | --env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))

@@ -40,22 +40,14 @@ SCENE(numbers)
 /* Neither trying single bytes nor working backwards finds these. */
 SCENE(equations)
 {
-    for (size_t at = 0; at + 4 <= size; at += 4) {
+    if (input[0] == '!')
+        puts("easy");
+    for (size_t at = 1; at + 4 <= size; at += 4) {
         uint32_t x = word_at(at) & 0xffff, y = word_at(at) >> 16;
 
         if (((x + y - 50000) | ((x ^ y) - 0x3b10) | (x * 3 + y * 5 - 190000)) == 0)
             puts("equations");
     }
-    if (input[size - 1] == '!')
-        puts("easy");
-}
-
-SCENE(factors)
-{
-    if ((uint64_t)word_at(0) * word_at(4) == 3141592661ULL * 2718281831ULL)
-        puts("factors");
-    if (input[size - 1] == '!')
-        puts("easy");
 }
 
 SCENE(strings)
@@ -116,28 +108,22 @@ SCENE(cases)
     }
 }
 
-SCENE(contradiction)
+/* The formulas take the floating-point half for a constant. */
+SCENE(misleading)
 {
-    if (input[0] > 100) {
-        puts("high");
+    volatile double half = input[1] / 2.0;
+
+    if (input[0] > 100)
         return;
-    }
     if (*(volatile unsigned char *)input == 200) /* contradiction */
         puts("never");
-}
-
-/* The formulas take the square root for a constant. */
-SCENE(floating)
-{
-    volatile double half = input[0] / 2.0;
-
-    if (input[0] - (int)(half * 2) == 5) /* floating */
+    if (input[1] - (int)(half * 2) == 5) /* floating */
         puts("never");
 }
 
 SCENE(decimal)
 {
-    if (atoi((const char *)input) == 123456)
+    if (atoi((const char *)input) == 500)
         puts("decimal");
 }
 
@@ -196,8 +182,8 @@ static const struct {
     const char *name;
     void (*run)(void);
 } SCENES[] = {
-    ENTRY(numbers), ENTRY(equations),     ENTRY(factors),  ENTRY(strings), ENTRY(checksum),
-    ENTRY(cases),   ENTRY(contradiction), ENTRY(floating), ENTRY(decimal), ENTRY(hot),
+    ENTRY(numbers), ENTRY(equations),       ENTRY(strings), ENTRY(checksum),
+    ENTRY(cases),   ENTRY(misleading), ENTRY(decimal), ENTRY(hot),
     ENTRY(churn),   ENTRY(endless),       ENTRY(faults),
 };
 
