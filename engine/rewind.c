@@ -17,7 +17,7 @@
 #define CALL_LENGTH 2
 #define MADV_DONTNEED 4
 /* The scheduler's own fields come first. */
-#define FIRST_REGISTER 16
+#define FIRST_REGISTER STATE_OFFSET(values.GUEST(AX))
 
 #if defined(VGA_amd64)
 #define GUEST(name) guest_R##name
