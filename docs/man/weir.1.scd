@@ -12,6 +12,8 @@ weir - run a program, see what it touches, and stop what it should not
 
 *weir taint* [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
 
+*weir solve* *--input* _FILE_ *--out* _DIR_ [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
+
 *weir hunt* *--seeds* _DIR_ *--out* _DIR_ [_OPTION_...] [--] _COMMAND_ [_ARGUMENT_...]
 
 *weir policy* learn|check|explain|sign|verify|hash-password ...
@@ -40,6 +42,10 @@ them to a policy, ask the user about the rest, and follow where their input goes
 *taint*
 	Show which input bytes reach which code and which output. See
 	*weir-taint*(1).
+
+*solve*
+	Work out inputs that take the other side of each branch. See
+	*weir-solve*(1).
 
 *hunt*
 	Search for inputs that make a program fault, and name the line. See
@@ -108,4 +114,4 @@ _PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
 # SEE ALSO
 
 *weir-watch*(1), *weir-run*(1), *weir-taint*(1), *weir-policy*(1), *weir-report*(1),
-*weir-hunt*(1), *weir-cve*(1), *libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)
+*weir-solve*(1), *weir-hunt*(1), *weir-cve*(1), *libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)
