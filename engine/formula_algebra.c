@@ -63,7 +63,8 @@ Formula formula_concat(Formula high, Formula low)
         upper->operands[0] == lower->operands[0] && upper->detail == lower->detail + low.width)
         return formula_extract(formula_operand(low, 0), lower->detail, high.width + low.width);
     if (!high.node && lower->op == FORMULA_CONCAT && !formula_operand(low, 0).node)
-        return formula_concat(formula_concat(high, formula_operand(low, 0)), formula_operand(low, 1));
+        return formula_concat(formula_concat(high, formula_operand(low, 0)),
+                              formula_operand(low, 1));
     return formula_make((FormulaNode){FORMULA_CONCAT, high.width + low.width, .detail = low.width},
                         (Formula[]){high, low});
 }

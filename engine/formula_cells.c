@@ -94,7 +94,8 @@ static Cell *page_for_writing(Addr address)
     if (old && !(old & 1))
         return (Cell *)(Addr)old;
 
-    Cell *page = formula_spend(PAGE * sizeof(Cell)) ? VG_(calloc)("weir.cells", PAGE, sizeof(Cell)) : NULL;
+    Cell *page =
+        formula_spend(PAGE * sizeof(Cell)) ? VG_(calloc)("weir.cells", PAGE, sizeof(Cell)) : NULL;
     for (UInt i = 0; page && old && i < PAGE; i++)
         page[i] = (old >> 32) + i;
     *entry = (Addr)page;

@@ -100,7 +100,9 @@ void formula_event(FormulaEventKind kind, Formula formula, const FormulaEvent *d
         return;
     }
 
-    SinkKind sink = kind == EVENT_BRANCH ? SINK_BRANCH : kind == EVENT_JUMP ? SINK_JUMP : SINK_ADDRESS;
+    SinkKind sink = kind == EVENT_BRANCH ? SINK_BRANCH
+                    : kind == EVENT_JUMP ? SINK_JUMP
+                                         : SINK_ADDRESS;
     FormulaEvent event = details ? *details : (FormulaEvent){0};
     event.site = site_for_caller(site_at(formula_instruction, sink), formula_caller)->record->site;
     event.node = node->number;

@@ -13,8 +13,25 @@ typedef enum { CF = 0, PF = 2, AF = 4, ZF = 6, SF = 7, OF = 11 } Flag;
 
 /* In the order of VEX's numbers. Those from ANDN on come in two sizes only. */
 typedef enum {
-    ADD, SUB, ADC, SBB, LOGIC, INC, DEC, SHL, SHR, ROL, ROR, UMUL, SMUL,
-    ANDN, BLSI, BLSMSK, BLSR, ADCX, ADOX,
+    ADD,
+    SUB,
+    ADC,
+    SBB,
+    LOGIC,
+    INC,
+    DEC,
+    SHL,
+    SHR,
+    ROL,
+    ROR,
+    UMUL,
+    SMUL,
+    ANDN,
+    BLSI,
+    BLSMSK,
+    BLSR,
+    ADCX,
+    ADOX,
     COPY,
 } Family;
 
@@ -68,7 +85,8 @@ static Formula flag_of_result(Flag flag, Formula result)
 static Formula flag_of_sum(Flag flag, bool adds, Formula a, Formula b, Formula carry)
 {
     FormulaOperator op = adds ? FORMULA_ADD : FORMULA_SUBTRACT;
-    Formula result = formula_binary(op, formula_binary(op, a, b), formula_resize(carry, a.width, false));
+    Formula result =
+        formula_binary(op, formula_binary(op, a, b), formula_resize(carry, a.width, false));
     Formula smaller = adds ? result : a, larger = adds ? a : b;
 
     switch (flag) {
@@ -120,8 +138,8 @@ static Formula flag_of(const Thunk *thunk, Flag flag)
     case DEC:
         if (flag == CF)
             return formula_bit(thunk->old, CF);
-        return flag_of_sum(flag, family == INC, formula_with(FORMULA_ADD, a, family == INC ? -1 : 1),
-                           one, NO);
+        return flag_of_sum(flag, family == INC,
+                           formula_with(FORMULA_ADD, a, family == INC ? -1 : 1), one, NO);
     case SHL:
     case SHR: /* b is what was shifted, one place before the end */
         if (flag == CF)
@@ -194,7 +212,8 @@ static Formula gather_bits(Formula source, Formula mask, bool deposits)
     for (UInt bit = 0; bit < 64; bit++) {
         Formula wanted = formula_resize(formula_bit(mask, bit), 64, false);
         Formula place = formula_constant(bit, 64);
-        Formula taken = FORMULA(AND, FORMULA(SHIFT_RIGHT, source, deposits ? count : place), wanted);
+        Formula taken =
+            FORMULA(AND, FORMULA(SHIFT_RIGHT, source, deposits ? count : place), wanted);
 
         result = FORMULA(OR, result, FORMULA(SHIFT_LEFT, taken, deposits ? place : count));
         count = FORMULA(ADD, count, wanted);
@@ -222,9 +241,10 @@ static Formula multiply_and_add(const Datum *operands)
     Formula sums[2] = {formula_constant(0, 32), formula_constant(0, 32)};
 
     for (UInt i = 0; i < 4; i++)
-        sums[i / 2] = FORMULA(ADD, sums[i / 2],
-                              FORMULA(MULTIPLY, formula_resize(datum_lane(operands[0], i, 2), 32, true),
-                                      formula_resize(datum_lane(operands[1], i, 2), 32, true)));
+        sums[i / 2] =
+            FORMULA(ADD, sums[i / 2],
+                    FORMULA(MULTIPLY, formula_resize(datum_lane(operands[0], i, 2), 32, true),
+                            formula_resize(datum_lane(operands[1], i, 2), 32, true)));
     return formula_concat(sums[1], sums[0]);
 }
 

@@ -11,7 +11,8 @@
 
 #define ROUTE_LIMIT 12
 #define CACHE_SIZE 512
-/* A table is trusted once it has been read this often unchanged, and given up after as many changes. */
+/* A table is trusted once it has been read this often unchanged, and given up after as many
+ * changes. */
 #define PATIENCE 8
 
 /* How the address is made from the pivot, some bits of which are the index. */
@@ -95,7 +96,8 @@ static void find_route(Route *route, Formula address)
 
 static ULong pivot_for(const Route *route, UInt index)
 {
-    return (route->pivot.value & ~(formula_ones(route->bits) << route->low)) | (ULong)index << route->low;
+    return (route->pivot.value & ~(formula_ones(route->bits) << route->low)) | (ULong)index
+                                                                                   << route->low;
 }
 
 static Addr address_for(const Route *route, UInt index)
@@ -135,7 +137,8 @@ static Span readable_around(Addr address)
 {
     const NSegment *segment = VG_(am_find_nsegment)(address);
 
-    return segment && segment->hasR ? (Span){segment->start, (ULong)segment->end + 1} : (Span){0, 0};
+    return segment && segment->hasR ? (Span){segment->start, (ULong)segment->end + 1}
+                                    : (Span){0, 0};
 }
 
 static bool holds(Span span, Addr address, UInt size)
@@ -191,7 +194,8 @@ static bool from_table(const Route *route, Addr actual, Datum result)
         known->table = table;
     }
     return formula_table_at(known->table)->entries[index] == loaded &&
-           formula_set_lane(result, 0, formula_entry(known->table, take_route(route), 8 * result.size));
+           formula_set_lane(result, 0,
+                            formula_entry(known->table, take_route(route), 8 * result.size));
 }
 
 /* For a few places that may hold input themselves. */
@@ -212,7 +216,8 @@ static bool from_choices(const Route *route, Addr actual, Datum result, UInt cou
                                cells_read(cells, (const UChar *)address, result.size), value);
     }
     /* The block may have gone on to change the memory. */
-    return !VG_(memcmp)(&value.value, result.bytes, result.size) && formula_set_lane(result, 0, value);
+    return !VG_(memcmp)(&value.value, result.bytes, result.size) &&
+           formula_set_lane(result, 0, value);
 }
 
 bool formula_look_up(Formula address, Datum result, bool has_cells)

@@ -169,7 +169,8 @@ Formula formula_make(FormulaNode shape, const Formula *operands)
 
     Node node = {shape, .value = formula_evaluate(&shape, values)};
     Formula result = formula_constant(node.value, shape.width);
-    if (!varies || !(node.varying = varying_in(&shape, operands, values) & formula_ones(shape.width)))
+    if (!varies ||
+        !(node.varying = varying_in(&shape, operands, values) & formula_ones(shape.width)))
         return result;
     for (UInt i = 0; i < count; i++) {
         if (!(node.shape.operands[i] = node_of(operands[i])))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * Operators that only move bytes go by their rule. The others go by their name, which is a stem, the
- * width of a lane, and perhaps a U or an S: Add32, CmpLT64S, Min8Ux16.
+ * Operators that only move bytes go by their rule. The others go by their name, which is a stem,
+ * the width of a lane, and perhaps a U or an S: Add32, CmpLT64S, Min8Ux16.
  */
 #include "formula_operators.h"
 
@@ -81,7 +81,8 @@ static Formula high_product(const Operator *how, Formula a, Formula b)
 static Formula average(const Operator *how, Formula a, Formula b)
 {
     (void)how;
-    return FORMULA(SUBTRACT, FORMULA(OR, a, b), formula_with(FORMULA_SHIFT_RIGHT, FORMULA(XOR, a, b), 1));
+    return FORMULA(SUBTRACT, FORMULA(OR, a, b),
+                   formula_with(FORMULA_SHIFT_RIGHT, FORMULA(XOR, a, b), 1));
 }
 
 /* From a wider signed number. */
@@ -182,7 +183,7 @@ static const Meaning MEANINGS[] = {
 static const Operator *operator_of(IROp op)
 {
     static Operator known[Iop_LAST - Iop_INVALID];
-    Operator *how= & known[op - Iop_INVALID];
+    Operator *how = &known[op - Iop_INVALID];
 
     if (how->name)
         return how;
@@ -194,11 +195,13 @@ static const Operator *operator_of(IROp op)
 
     for (UInt i = 0; i < COUNT_OF(MEANINGS) && *rest != 'F'; i++) {
         if (VG_(strlen)(MEANINGS[i].stem) == stem && !VG_(strncmp)(MEANINGS[i].stem, name, stem))
-            how->meaning = & MEANINGS[i];
+            how->meaning = &MEANINGS[i];
     }
     if (how->meaning) {
-        how->lane = how->meaning->function == multiply_pairs ? 2 : bits < 8 || bits> 64 ? 1 : bits / 8;
-        how->is_signed = how->meaning->is_signed || * rest == 'S';
+        how->lane = how->meaning->function == multiply_pairs ? 2
+                    : bits < 8 || bits > 64                  ? 1
+                                                             : bits / 8;
+        how->is_signed = how->meaning->is_signed || *rest == 'S';
     }
     return how;
 }
@@ -223,7 +226,7 @@ static bool by_lanes(const Operator *how, Datum result, const Datum *operands)
 
     for (UInt i = 0; i < a.size / lane; i++) {
         Formula first = datum_lane(a, i, lane);
-        Formula second = !b.size            ? formula_constant(0, first.width)
+        Formula second = !b.size           ? formula_constant(0, first.width)
                          : b.size < a.size ? datum_whole(b)
                                            : datum_lane(b, i, lane);
         Formula value = how->meaning->function(how, first, second);
@@ -231,7 +234,8 @@ static bool by_lanes(const Operator *how, Datum result, const Datum *operands)
         /* The count may be a part of a longer one. VEX then gets anything, and at once drops it. */
         if (how->meaning->function == shift_lane)
             VG_(memcpy)((UChar *)result.bytes + i * lane, &value.value, lane);
-        if (!formula_set_lane(result, i, result.is_condition ? value : formula_resize(value, 8 * lane, true)))
+        if (!formula_set_lane(result, i,
+                              result.is_condition ? value : formula_resize(value, 8 * lane, true)))
             return false;
     }
     return true;
@@ -252,21 +256,24 @@ static bool divide_long(Datum result, Datum dividend, Formula divisor, bool is_s
 {
     UInt width = divisor.width;
     Formula low = datum_lane(dividend, 0, width / 8), high = datum_lane(dividend, 1, width / 8);
-    Formula extension = is_signed ? formula_with(FORMULA_SHIFT_SIGNED, low, width - 1)
-                                  : formula_constant(0, width);
+    Formula extension =
+        is_signed ? formula_with(FORMULA_SHIFT_SIGNED, low, width - 1) : formula_constant(0, width);
     FormulaOperator op = is_signed ? FORMULA_DIVIDE_SIGNED : FORMULA_DIVIDE;
 
     formula_event(EVENT_DIVISOR, divisor, NULL);
     if (high.node != extension.node || high.value != extension.value) {
-        FormulaNode shape = {is_signed ? FORMULA_LONG_DIVIDE_SIGNED : FORMULA_LONG_DIVIDE, .width = width};
+        FormulaNode shape = {is_signed ? FORMULA_LONG_DIVIDE_SIGNED : FORMULA_LONG_DIVIDE,
+                             .width = width};
         Formula quotient =
-            width == 64 ? formula_make(shape, (Formula[]){high, low, divisor})
-                        : formula_extract(formula_binary(op, formula_concat(high, low),
-                                                         formula_resize(divisor, 2 * width, is_signed)),
-                                          0, width);
+            width == 64
+                ? formula_make(shape, (Formula[]){high, low, divisor})
+                : formula_extract(formula_binary(op, formula_concat(high, low),
+                                                 formula_resize(divisor, 2 * width, is_signed)),
+                                  0, width);
 
         return formula_set_lane(result, 0, quotient) &&
-               formula_set_lane(result, 1, FORMULA(SUBTRACT, low, FORMULA(MULTIPLY, quotient, divisor)));
+               formula_set_lane(result, 1,
+                                FORMULA(SUBTRACT, low, FORMULA(MULTIPLY, quotient, divisor)));
     }
     return formula_set_lane(result, 0, formula_binary(op, low, divisor)) &&
            formula_set_lane(result, 1, formula_binary(op + 1, low, divisor));
@@ -378,14 +385,16 @@ static bool by_rule(IROp op, Datum result, const Datum *operands)
         return move(rule, result, operands);
     case SHAPE_SHIFT_LEFT:
     case SHAPE_SHIFT_RIGHT:
-        return !operands[1].cells[0] && operands[1].bytes[0] % 8 == 0 && move(rule, result, operands);
+        return !operands[1].cells[0] && operands[1].bytes[0] % 8 == 0 &&
+               move(rule, result, operands);
     case SHAPE_SIGN_EXTEND:
         return formula_set_lane(result, 0,
                                 formula_resize(datum_whole(operands[0]), 8 * result.size, true));
     case SHAPE_TOP_BITS:
         return top_bits(result, operands[0]);
     case SHAPE_PERMUTE:
-        return permute(result, operands, rule.lane, op == Iop_PermOrZero8x8 || op == Iop_PermOrZero8x16);
+        return permute(result, operands, rule.lane,
+                       op == Iop_PermOrZero8x8 || op == Iop_PermOrZero8x16);
     case SHAPE_SATURATE:
         return narrow(result, operands, rule);
     case SHAPE_LEADING_ZEROS:
@@ -398,7 +407,7 @@ static bool by_rule(IROp op, Datum result, const Datum *operands)
 
 bool formula_operate(IROp op, Datum result, const Datum *operands)
 {
-    const Operator *how= operator_of(op);
+    const Operator *how = operator_of(op);
 
     if (op == Iop_CmpEQ8x16 || op == Iop_CmpEQ8x32)
         formula_note_word(operands[0], operands[1]);

@@ -28,5 +28,6 @@ void formula_note_word(Datum a, Datum b);
 /* formula_lookups.c */
 /* The formula is the position of a bit, which string routines go on to use as an index. */
 void formula_counted(Formula position);
-/* A load whose address varies. has_cells says that the result's are those at its present address. */
+/* A load whose address varies. has_cells says that the result's are those at its present address.
+ */
 bool formula_look_up(Formula address, Datum result, bool has_cells);

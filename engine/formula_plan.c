@@ -170,13 +170,16 @@ static Slot stack_for(const IRExpr *address)
 
 static void add_load(IRTemp result, IRExpr *address, IRExpr *guard, IRExpr *otherwise)
 {
-    add((FormulaStep){DO_LOAD, .result = may_vary(address) ? define_with_value(result) : define(result),
-                      .operands = {value_of(address), value_of(guard), value_of(otherwise)}, .stack = stack_for(address)});
+    add((FormulaStep){DO_LOAD,
+                      .result = may_vary(address) ? define_with_value(result) : define(result),
+                      .operands = {value_of(address), value_of(guard), value_of(otherwise)},
+                      .stack = stack_for(address)});
 }
 
 static void add_store(IRExpr *address, IRExpr *data, Slot guard)
 {
-    add((FormulaStep){DO_STORE, .operands = {value_of(address), cells_of(data), guard}, .stack = stack_for(address)});
+    add((FormulaStep){DO_STORE, .operands = {value_of(address), cells_of(data), guard},
+                      .stack = stack_for(address)});
 }
 
 static Slot add_register(Int offset, IRType type)
@@ -205,7 +208,8 @@ static void add_assignment(IRTemp result, IRExpr *data)
         add_operation(result, data->Iex.Unop.op, ATOMS(data->Iex.Unop.arg));
         break;
     case Iex_Binop:
-        add_operation(result, data->Iex.Binop.op, ATOMS(data->Iex.Binop.arg1, data->Iex.Binop.arg2));
+        add_operation(result, data->Iex.Binop.op,
+                      ATOMS(data->Iex.Binop.arg1, data->Iex.Binop.arg2));
         break;
     case Iex_Triop: {
         const IRTriop *op = data->Iex.Triop.details;
@@ -257,7 +261,8 @@ static void add_swap(const IRCAS *swap)
 {
     IRType type = type_of(swap->dataLo);
     IROp equals = sized(Iop_CmpEQ8, type);
-    IRExpr *low = IRExpr_RdTmp(swap->oldLo), *same = binop(equals, low, swap->expdLo), *upper = NULL;
+    IRExpr *low = IRExpr_RdTmp(swap->oldLo), *same = binop(equals, low, swap->expdLo),
+           *upper = NULL;
 
     add_load(swap->oldLo, swap->addr, NULL, NULL);
 
@@ -275,7 +280,8 @@ static void add_swap(const IRCAS *swap)
         add_store(upper, swap->dataHi, swapped);
 }
 
-/* The helper's arguments are the state, the opcode with the immediate, and two registers' offsets. */
+/* The helper's arguments are the state, the opcode with the immediate, and two registers' offsets.
+ */
 static bool add_string_comparison(const IRDirty *call)
 {
     enum { PCMPISTRI = 0x63 };
@@ -302,8 +308,9 @@ static void add_helper(const IRDirty *call)
         __auto_type effect = &call->fxState[i];
 
         for (Int repeat = 0; repeat <= effect->nRepeats; repeat++)
-            add((FormulaStep){DO_OPAQUE_REGISTER, effect->fx, effect->offset + repeat * effect->repeatLen,
-                              effect->size, .name = name});
+            add((FormulaStep){DO_OPAQUE_REGISTER, effect->fx,
+                              effect->offset + repeat * effect->repeatLen, effect->size,
+                              .name = name});
     }
     if (call->mFx != Ifx_None)
         add((FormulaStep){DO_OPAQUE_MEMORY, call->mFx, .length = call->mSize, .name = name,

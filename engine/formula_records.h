@@ -7,7 +7,8 @@
 #include "exchange.h"
 
 /* Each operator with its operand count and its SMT-LIB. There A, B and C are the operands, X is
- * the number of bits added, and H and L are the highest and lowest bit taken. A condition is one bit wide. */
+ * the number of bits added, and H and L are the highest and lowest bit taken. A condition is one
+ * bit wide. */
 #define FORMULA_OPERATORS(ROW)                                                                     \
     ROW(CONSTANT, 0, "") /* its value is its number */                                             \
     ROW(INPUT, 0, "")    /* the byte at that offset of source c, which held detail */              \
@@ -59,10 +60,10 @@ typedef struct {
 } FormulaNode;
 
 typedef enum {
-    EVENT_BRANCH,   /* the node is 1 if the jump is taken */
-    EVENT_JUMP,     /* the target of an indirect one */
-    EVENT_PIN,      /* what follows takes for granted that the node keeps its value */
-    EVENT_ACCESS,   /* the address of a load or a store */
+    EVENT_BRANCH, /* the node is 1 if the jump is taken */
+    EVENT_JUMP,   /* the target of an indirect one */
+    EVENT_PIN,    /* what follows takes for granted that the node keeps its value */
+    EVENT_ACCESS, /* the address of a load or a store */
     EVENT_DIVISOR,
     EVENT_ARGUMENT, /* of a call, or the stack pointer: it may be a size */
     EVENT_WORD,     /* the node is the first input byte of some that were compared with a string */

@@ -156,7 +156,8 @@ void smt2_node(const Node *node)
     put_node(node);
     put_text(" ");
     formula_spell(&pen, shape,
-                  shape->op == FORMULA_TABLE ? formula_table_at(shape->operands[2])->entries : NULL);
+                  shape->op == FORMULA_TABLE ? formula_table_at(shape->operands[2])->entries
+                                             : NULL);
     put_line("))");
 }
 
@@ -175,7 +176,9 @@ void smt2_event(FormulaEventKind kind, const Node *node)
     if (silent)
         return;
     if (kind != EVENT_PIN) {
-        put_text(kind == EVENT_BRANCH ? "; branch at " : kind == EVENT_JUMP ? "; jump at " : "; address at ");
+        put_text(kind == EVENT_BRANCH ? "; branch at "
+                 : kind == EVENT_JUMP ? "; jump at "
+                                      : "; address at ");
         put_line(location_of(formula_instruction));
         put_line("(push 1)");
         put_assertion("distinct ", node);

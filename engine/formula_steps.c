@@ -34,12 +34,14 @@ static Registers *registers_of(ThreadId thread)
 
 void formulas_handler_entered(ThreadId thread)
 {
-    VG_(memcpy)(registers_of(thread)->interrupted, registers_of(thread)->running, sizeof(Cell[STATE_SIZE]));
+    VG_(memcpy)
+    (registers_of(thread)->interrupted, registers_of(thread)->running, sizeof(Cell[STATE_SIZE]));
 }
 
 void formulas_handler_left(ThreadId thread)
 {
-    VG_(memcpy)(registers_of(thread)->running, registers_of(thread)->interrupted, sizeof(Cell[STATE_SIZE]));
+    VG_(memcpy)
+    (registers_of(thread)->running, registers_of(thread)->interrupted, sizeof(Cell[STATE_SIZE]));
 }
 
 void formulas_register_written(ThreadId thread, Int offset, SizeT size)
@@ -54,8 +56,8 @@ static bool slot_varies(Slot slot)
 
 static Datum operand_at(Slot slot)
 {
-    return (Datum){formula_log + slot.at, slot_varies(slot) ? log_cells + slot.at : clean, slot.size,
-                   slot.is_condition};
+    return (Datum){formula_log + slot.at, slot_varies(slot) ? log_cells + slot.at : clean,
+                   slot.size, slot.is_condition};
 }
 
 static Datum result_at(Slot slot)

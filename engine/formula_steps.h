@@ -49,7 +49,7 @@ typedef struct {
     Slot result;
     Slot operands[FORMULA_OPERAND_LIMIT];
     Slot stack; /* the pointer, for an access */
-    UInt runs;         /* with a varying address */
+    UInt runs;  /* with a varying address */
     union {
         const HChar *name;
         const Passes *passes; /* of a branch or a jump; may be NULL */

@@ -23,7 +23,8 @@ static void read_string(String *string, Datum datum)
 
     for (UInt i = 0; i < LANES; i++) {
         string->bytes[i] = datum_lane(datum, i, 1);
-        string->valid[i] = valid = FORMULA(AND, valid, formula_not(formula_is_zero(string->bytes[i])));
+        string->valid[i] = valid =
+            FORMULA(AND, valid, formula_not(formula_is_zero(string->bytes[i])));
     }
 }
 
@@ -56,8 +57,9 @@ static Formula matches_at(UInt control, const String *text, UInt i, const String
         else if (aggregation == RANGES && j % 2 == 0)
             match = FORMULA(OR, match, in_range(text, i, pattern, j, control & OF_SIGNED));
         else if (aggregation == EQUAL_ORDERED && i + j < LANES)
-            match = FORMULA(AND, match,
-                            FORMULA(OR, formula_not(pattern->valid[j]), both_equal(text, i + j, pattern, j)));
+            match = FORMULA(
+                AND, match,
+                FORMULA(OR, formula_not(pattern->valid[j]), both_equal(text, i + j, pattern, j)));
     }
     return match;
 }
@@ -118,7 +120,8 @@ static void note_word(Datum input, Datum constant)
         event.word[length] = constant.bytes[length];
     }
     /* A search for one byte fills the vector with it. */
-    if (!first.node || !length || (length == constant.size && event.word[0] == event.word[length - 1]))
+    if (!first.node || !length ||
+        (length == constant.size && event.word[0] == event.word[length - 1]))
         return;
     for (; event.size < input.size; event.size++) {
         Formula next = input_behind(datum_lane(input, event.size, 1));

@@ -36,10 +36,10 @@ static void count_pass(IRExpr *way)
     }
     turns_latest = passes;
 
-    IRExpr *is_watched = options.formulas
-                             ? NULL
-                             : binop(Iop_CmpEQ32, load_at(Ity_I32, &exchange->watch.key),
-                                     integer(Ity_I32, key));
+    IRExpr *is_watched =
+        options.formulas
+            ? NULL
+            : binop(Iop_CmpEQ32, load_at(Ity_I32, &exchange->watch.key), integer(Ity_I32, key));
     CALL(is_watched, note_pass, mkIRExprVec_2(word((HWord)passes), way));
 }
 

@@ -37,7 +37,7 @@ def test_every_field_is_in_the_schema_and_is_read_back(weir):
         network_closed={"process": 1, "at_ms": 1.5, "cut": ["[::1]:80"], **spelled(path=bad)},
         taint={"origins": True, "pointers": False})
     assert json.loads(convert(weir, document, "out.json")) == document
-    assert document.keys() | {"search"} == SCHEMA["properties"].keys()
+    assert document.keys() | {"search", "solving"} == SCHEMA["properties"].keys()
     lists = {"processes": "process", "accesses": "access", "connections": "connection"}
     for key, name in lists.items():
         assert document[key][0].keys() == SCHEMA["$defs"][name]["properties"].keys()

@@ -31,7 +31,8 @@ def models(weir, script, prefix):
 def test_taintgrinds_own_pipeline_gives_its_two_answers(weir, programs):
     require("z3", "valgrind")
     result = weir.bare("sh", "-c", """
-        valgrind --tool=taintgrind --smt2=yes "$0" 2>&1 >/dev/null | grep -v "==" | tee sign32.smt2 >&2
+        valgrind --tool=taintgrind --smt2=yes "$0" 2>&1 >/dev/null | grep -v "==" |
+            tee sign32.smt2 >&2
         z3 sign32.smt2 | grep -A 1 myint""", programs("sign", "-O0"),
                        env={"VALGRIND_LIB": weir.run("taint", "--engine-dir").stdout.strip()})
     values = re.findall(r"\(define-fun myint(\d) \(\) \(_ BitVec 8\)\n +#x(..)\)", result.stdout)
@@ -78,7 +79,7 @@ def test_a_path_formula_is_true_of_its_input_and_not_of_any(weir, command, data)
 
 
 def test_the_script_says_where_the_cap_was_reached(weir, programs):
-    script = script_of(weir, "--taint-stdin=yes", "--formula-memory=1", programs("steered"), "churn",
-                       input="abcdefgh")
+    script = script_of(weir, "--taint-stdin=yes", "--formula-memory=1", programs("steered"),
+                       "churn", input="abcdefgh")
     assert "; the formulas reached their cap of 1 MiB" in script
     assert models(weir, script, "read") == [b"E"]

@@ -110,7 +110,8 @@ static bool read_times(const Flags *flags, SolveOptions *options)
     double solver_seconds = SOLVER_DEFAULT_TIMEOUT_MS / 1000.0;
 
     if (!read_seconds("--time", flags->time, 0, MOST_LIMIT_SECONDS, &options->seconds) ||
-        !read_seconds("--timeout", flags->timeout, 0.001, MOST_LIMIT_SECONDS, &options->run_seconds) ||
+        !read_seconds("--timeout", flags->timeout, 0.001, MOST_LIMIT_SECONDS,
+                      &options->run_seconds) ||
         !read_seconds("--solver-timeout", flags->solver_timeout, 0.001, MOST_SOLVER_SECONDS,
                       &solver_seconds))
         return false;

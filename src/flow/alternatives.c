@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "flow/inversion.h"
 #include "flow/rewrites.h"
 #include "flow/slice.h"
-#include "flow/inversion.h"
 
 enum {
     /* In a loop, these many are asked; then those at powers of two, and the last. */
@@ -22,8 +22,8 @@ enum {
 typedef struct {
     uint32_t seen, total;
     uint32_t failures; /* of the solver, since its last success; being slow counts for several */
-    uint32_t subject; /* of its latest branch */
-    uint32_t counted; /* the latest subject that was taken for a loop's count */
+    uint32_t subject;  /* of its latest branch */
+    uint32_t counted;  /* the latest subject that was taken for a loop's count */
 } Tally;
 
 typedef struct {
@@ -60,20 +60,26 @@ static bool is_stopped(Finder *finder)
 {
     const Search *search = finder->search;
 
-    return finder->counts.cut_short |= (search->stop && g_atomic_int_get(search->stop)) ||
-                                       (search->deadline && g_get_monotonic_time() > search->deadline);
+    return finder->counts.cut_short |=
+           (search->stop && g_atomic_int_get(search->stop)) ||
+           (search->deadline && g_get_monotonic_time() > search->deadline);
 }
 
 /* ways tell apart the questions about one site. */
+static void set_aim(Question *question, Aim aim, uint64_t taken, uint64_t wanted)
+{
+    question->aim = aim;
+    question->way = wanted;
+    question->taken = key_of(question->site->key + aim, taken);
+    question->wanted = key_of(question->site->key + aim, wanted);
+}
+
 static bool is_wanted(Finder *finder, Aim aim, uint64_t taken, uint64_t wanted)
 {
     Question *question = &finder->question;
     const Search *search = finder->search;
 
-    question->aim = aim;
-    question->way = wanted;
-    question->taken = key_of(question->site->key + aim, taken);
-    question->wanted = key_of(question->site->key + aim, wanted);
+    set_aim(question, aim, taken, wanted);
     if (is_stopped(finder) || (search->wants && !search->wants(question, search->data)))
         return false;
     finder->counts.questions++;
@@ -82,8 +88,10 @@ static bool is_wanted(Finder *finder, Aim aim, uint64_t taken, uint64_t wanted)
 
 static void offer(Finder *finder, Fit fit, const uint8_t *bytes, size_t size)
 {
-    if (g_hash_table_add(finder->offered, g_compute_checksum_for_data(G_CHECKSUM_SHA1, bytes, size)))
-        finder->search->found(&(Alternative){&finder->question, fit, bytes, size}, finder->search->data);
+    if (g_hash_table_add(finder->offered,
+                         g_compute_checksum_for_data(G_CHECKSUM_SHA1, bytes, size)))
+        finder->search->found(&(Alternative){&finder->question, fit, bytes, size},
+                              finder->search->data);
 }
 
 static void offer_path(Finder *finder, Goal goal, Keep keep)
@@ -106,7 +114,8 @@ static void offer_rewrites(Finder *finder, const FormulaEvent *word, Goal goal)
     else if (finder->search->goals || finder->search->numbers)
         rewrite_number(finder->path, goal, inputs);
     for (guint i = 0; i < inputs->len; i++)
-        offer(finder, FIT_REWRITE, g_bytes_get_data(inputs->pdata[i], NULL), g_bytes_get_size(inputs->pdata[i]));
+        offer(finder, FIT_REWRITE, g_bytes_get_data(inputs->pdata[i], NULL),
+              g_bytes_get_size(inputs->pdata[i]));
 }
 
 static Answer attempt(Finder *finder, Goal goal, Keep keep, bool with_solver)
@@ -136,7 +145,8 @@ static int pursue(Finder *finder, Goal goal, Keep least)
     Answer answer = ANSWER_NONE;
 
     for (int keep = KEEP_PINS; keep >= (int)least; keep--) {
-        answer = attempt(finder, goal, keep, is_branch != (keep == KEEP_BRANCHES) && (is_branch || keep));
+        answer = attempt(finder, goal, keep,
+                         is_branch != (keep == KEEP_BRANCHES) && (is_branch || keep));
         if (answer == ANSWER_FOUND)
             return keep;
         if (keep == KEEP_BRANCHES)
@@ -195,7 +205,8 @@ static void ask_other_values(Finder *finder, const FormulaEvent *event, Aim aim,
     }
 }
 
-/* Single bytes may stop short of a limit such as 256, or of a checksum, so one more step is asked. */
+/* Single bytes may stop short of a limit such as 256, or of a checksum, so one more step is asked.
+ */
 static void ask_extreme(Finder *finder, uint32_t node, bool upwards)
 {
     Path *path = finder->path;
@@ -234,7 +245,8 @@ static void ask_bounds(Finder *finder, const FormulaEvent *event, bool upwards)
     if (attempt(finder, (Goal){&just, 1}, KEEP_BRANCHES, false) == ANSWER_FOUND)
         offer_path(finder, (Goal){&just, 1}, KEEP_BRANCHES);
     else
-        ask_range(finder, node, upwards ? edge : edge - MIN(edge, FAR_OFF), upwards ? edge + FAR_OFF : edge, KEEP_NOTHING);
+        ask_range(finder, node, upwards ? edge : edge - MIN(edge, FAR_OFF),
+                  upwards ? edge + FAR_OFF : edge, KEEP_NOTHING);
 }
 
 /* Looks down through extensions and sums for arithmetic that can come out small by overflowing. */
@@ -243,9 +255,11 @@ static void ask_wraps(Finder *finder, uint32_t node)
     const Path *path = finder->path;
     unsigned width = 64;
 
-    for (unsigned depth = 0; depth < WRAP_DEPTH && formula_operand_count(path->shapes[node].op); depth++) {
+    for (unsigned depth = 0; depth < WRAP_DEPTH && formula_operand_count(path->shapes[node].op);
+         depth++) {
         const FormulaNode *shape = &path->shapes[node];
-        uint32_t a = shape->operands[0], b = formula_operand_count(shape->op) > 1 ? shape->operands[1] : a;
+        uint32_t a = shape->operands[0],
+                 b = formula_operand_count(shape->op) > 1 ? shape->operands[1] : a;
         bool by_constant = path->shapes[b].op == FORMULA_CONSTANT;
         uint64_t operand = path->nodes[b].value;
 
@@ -255,10 +269,12 @@ static void ask_wraps(Finder *finder, uint32_t node)
         if (by_constant && shape->op == FORMULA_SHIFT_LEFT && operand < width)
             operand = UINT64_C(1) << operand;
         if (shape->op == FORMULA_MULTIPLY && !by_constant) {
-            ask_for(finder, (Goal){(Want[]){{a, root, root}, {b, root, root + WRAP_SLACK}}, 2}, KEEP_BRANCHES);
+            ask_for(finder, (Goal){(Want[]){{a, root, root}, {b, root, root + WRAP_SLACK}}, 2},
+                    KEEP_BRANCHES);
         } else if (shape->op == FORMULA_MULTIPLY || shape->op == FORMULA_SHIFT_LEFT) {
             if (by_constant && operand > 1)
-                ask_range(finder, a, ones / operand + 1, ones / operand + WRAP_SLACK, KEEP_BRANCHES);
+                ask_range(finder, a, ones / operand + 1, ones / operand + WRAP_SLACK,
+                          KEEP_BRANCHES);
         } else if (shape->op == FORMULA_ADD) {
             if (operand && operand < ones / 2)
                 ask_range(finder, a, ones - operand + 1, ones, KEEP_BRANCHES);
@@ -278,7 +294,8 @@ static uint32_t subject_of(const Path *path, uint32_t node)
 
         if (shape->op == FORMULA_SIGN_EXTEND || (shape->op == FORMULA_EXTRACT && shape->width == 1))
             node = a;
-        else if (shape->op != FORMULA_ADD && (shape->op < FORMULA_XOR || shape->op > FORMULA_SUBTRACT))
+        else if (shape->op != FORMULA_ADD &&
+                 (shape->op < FORMULA_XOR || shape->op > FORMULA_SUBTRACT))
             return node;
         else if (path->shapes[a].op == FORMULA_CONSTANT || path->shapes[b].op == FORMULA_CONSTANT)
             node = path->shapes[a].op == FORMULA_CONSTANT ? b : a;
@@ -287,8 +304,8 @@ static uint32_t subject_of(const Path *path, uint32_t node)
     }
 }
 
-/* A branch that tests the same thing twice in a row ends a loop, and turning it adds only one round.
- * By the second test, the path has the first, which keeps a signed count positive. */
+/* A branch that tests the same thing twice in a row ends a loop, and turning it adds only one
+ * round. By the second test, the path has the first, which keeps a signed count positive. */
 static void ask_long_loop(Finder *finder, const FormulaEvent *event)
 {
     Tally *tally = finder->tally;
@@ -342,7 +359,8 @@ static void ask_about(Finder *finder, const FormulaEvent *event)
 static bool is_thinned(Finder *finder, const FormulaEvent *event, const Question *question)
 {
     uint32_t occurrence = question->occurrence;
-    void *key = GSIZE_TO_POINTER(key_of(question->site->key + (event->kind == EVENT_BRANCH && event->value), question->shape));
+    void *key = GSIZE_TO_POINTER(key_of(
+        question->site->key + (event->kind == EVENT_BRANCH && event->value), question->shape));
     size_t alike = GPOINTER_TO_SIZE(g_hash_table_lookup(finder->alike, key));
 
     if (is_milestone(tally_of(finder, event)))
@@ -355,10 +373,12 @@ static bool is_thinned(Finder *finder, const FormulaEvent *event, const Question
 
 static int by_offset(const void *a, const void *b)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-static void consider(Finder *finder, size_t index, const FormulaEvent *event)
+/* Returns whether later answers must keep the event's value. */
+static bool consider(Finder *finder, size_t index, const FormulaEvent *event)
 {
     Path *path = finder->path;
     Question question = {
@@ -369,13 +389,14 @@ static void consider(Finder *finder, size_t index, const FormulaEvent *event)
         .shape = path->nodes[event->node].shape,
     };
 
-    if ((event->kind > EVENT_JUMP && !finder->search->goals) || (event->kind == EVENT_PIN && !event->size))
-        return;
+    if ((event->kind > EVENT_JUMP && !finder->search->goals) ||
+        (event->kind == EVENT_PIN && !event->size))
+        return event->kind <= EVENT_PIN;
     for (size_t i = 0; event->kind == EVENT_WORD && i < sizeof event->word; i++)
         question.shape = key_of(question.shape, (uint8_t)event->word[i]);
     if (is_thinned(finder, event, &question)) {
         finder->counts.thinned++;
-        return;
+        return event->kind <= EVENT_PIN;
     }
 
     g_autoptr(GArray) cone = path_cone(path, &event->node, 1);
@@ -389,6 +410,10 @@ static void consider(Finder *finder, size_t index, const FormulaEvent *event)
     finder->tally = tally_of(finder, event);
     if (bytes->len)
         ask_about(finder, event);
+    if (event->kind != EVENT_BRANCH || !finder->search->binds)
+        return event->kind <= EVENT_PIN;
+    set_aim(&question, AIM_BRANCH, event->value, !event->value);
+    return finder->search->binds(&question, finder->search->data);
 }
 
 SearchCounts alternatives_find(const Formulas *formulas, const uint8_t *input, size_t size,
@@ -412,8 +437,7 @@ SearchCounts alternatives_find(const Formulas *formulas, const uint8_t *input, s
             finder.counts.untrue++;
             continue;
         }
-        consider(&finder, i, event);
-        if (event->kind <= EVENT_PIN)
+        if (consider(&finder, i, event))
             path_constrain(path, event->node, event->kind == EVENT_PIN ? KEEP_PINS : KEEP_BRANCHES);
     }
     return finder.counts;

@@ -33,6 +33,9 @@ typedef struct {
     bool numbers; /* even without those, rewrite a number whose digits are too few */
     /* Called before each question is worked on; NULL wants all. Hot loops are thinned out first. */
     bool (*wants)(const Question *question, void *data);
+    /* Called after each branch that is not thinned out. False lets later answers break its
+     * condition, and they still count as FIT_PATH. NULL keeps all. */
+    bool (*binds)(const Question *question, void *data);
     /* What it is passed lasts only for the call. No two alternatives have the same bytes. */
     void (*found)(const Alternative *alternative, void *data);
     void *data;

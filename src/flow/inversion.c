@@ -46,8 +46,8 @@ static bool set_byte(Steering *steering, uint32_t node, uint64_t value)
 }
 
 /* The simpler operand is tried first: a stored checksum, rather than the sum. */
-static bool steer_either(Steering *steering, const uint32_t *operands, uint64_t for_a, uint64_t for_b,
-                         uint64_t mask)
+static bool steer_either(Steering *steering, const uint32_t *operands, uint64_t for_a,
+                         uint64_t for_b, uint64_t mask)
 {
     const PathNode *nodes = steering->path->nodes;
     unsigned first = nodes[operands[1]].depth < nodes[operands[0]].depth;
@@ -57,7 +57,8 @@ static bool steer_either(Steering *steering, const uint32_t *operands, uint64_t 
 }
 
 /* Each operand takes the bits that it can change. */
-static bool steer_apart(Steering *steering, const uint32_t *operands, uint64_t wanted, uint64_t mask)
+static bool steer_apart(Steering *steering, const uint32_t *operands, uint64_t wanted,
+                        uint64_t mask)
 {
     uint64_t of_a = path_varying(steering->path, operands[0]) | value_of(steering, operands[0]);
 
@@ -66,8 +67,8 @@ static bool steer_apart(Steering *steering, const uint32_t *operands, uint64_t w
 }
 
 /* For AND, the bits in both must be ones; for OR, zeros. For the others, one operand is enough. */
-static bool steer_logic(Steering *steering, const uint32_t *operands, uint64_t wanted, uint64_t both,
-                        uint64_t either)
+static bool steer_logic(Steering *steering, const uint32_t *operands, uint64_t wanted,
+                        uint64_t both, uint64_t either)
 {
     uint32_t a = operands[0], b = operands[1];
 
@@ -78,7 +79,8 @@ static bool steer_logic(Steering *steering, const uint32_t *operands, uint64_t w
              steer(steering, b, wanted, either & ~path_varying(steering->path, a))));
 }
 
-static bool steer_product(Steering *steering, uint32_t node, uint64_t factor, uint64_t wanted, uint64_t mask)
+static bool steer_product(Steering *steering, uint32_t node, uint64_t factor, uint64_t wanted,
+                          uint64_t mask)
 {
     if (!factor)
         return false;
@@ -103,7 +105,8 @@ static bool steer_entry(Steering *steering, uint32_t node, uint64_t wanted, uint
     return false;
 }
 
-static bool steer_choice(Steering *steering, const uint32_t *operands, uint64_t wanted, uint64_t mask)
+static bool steer_choice(Steering *steering, const uint32_t *operands, uint64_t wanted,
+                         uint64_t mask)
 {
     bool condition = value_of(steering, operands[0]);
 
@@ -119,8 +122,10 @@ static bool steer_operands(Steering *steering, uint32_t node, uint64_t wanted, u
     const uint32_t *operands = shape->operands;
     uint32_t left = operands[0], right = formula_operand_count(shape->op) > 1 ? operands[1] : 0;
     uint64_t a = value_of(steering, left), b = value_of(steering, right);
-    uint64_t all = formula_ones(shape->operand_width), carrying = UINT64_MAX >> __builtin_clzll(mask);
-    bool overlap = (a | path_varying(steering->path, left)) & (b | path_varying(steering->path, right));
+    uint64_t all = formula_ones(shape->operand_width),
+             carrying = UINT64_MAX >> __builtin_clzll(mask);
+    bool overlap =
+        (a | path_varying(steering->path, left)) & (b | path_varying(steering->path, right));
 
     switch (shape->op) {
     case FORMULA_TABLE:
@@ -196,7 +201,8 @@ static bool steer(Steering *steering, uint32_t node, uint64_t wanted, uint64_t m
         return set_byte(steering, node, wanted);
 
     steering->depth++;
-    bool done = steer_operands(steering, node, wanted, mask) && !((value_of(steering, node) ^ wanted) & mask);
+    bool done = steer_operands(steering, node, wanted, mask) &&
+                !((value_of(steering, node) ^ wanted) & mask);
     steering->depth--;
     if (!done)
         path_undo(path, before);
@@ -295,7 +301,8 @@ static void scan_try(Path *path, const Scan *scan, uint8_t value)
 }
 
 /* The values that meet the goal, nearest to the original first. */
-static unsigned values_that_meet(Path *path, const GArray *cone, uint32_t byte, Goal goal, uint8_t *values)
+static unsigned values_that_meet(Path *path, const GArray *cone, uint32_t byte, Goal goal,
+                                 uint8_t *values)
 {
     g_auto(Scan) scan = scan_begin(path, cone, byte);
     uint8_t original = path->nodes[byte].value;
@@ -342,7 +349,8 @@ static bool is_out_of_reach(const Path *path, Goal goal)
     for (const Want *want = goal.wants; want < goal.wants + goal.count; want++) {
         uint64_t value = path->nodes[want->node].value, varying = path_varying(path, want->node);
 
-        if (want->least <= want->most && (want->least > (value | varying) || want->most < (value & ~varying)))
+        if (want->least <= want->most &&
+            (want->least > (value | varying) || want->most < (value & ~varying)))
             return true;
     }
     return false;
@@ -358,7 +366,8 @@ Answer steer_to_goal(Path *path, Goal goal, Keep keep)
     if (!bytes->len || is_out_of_reach(path, goal))
         return ANSWER_NONE;
     for (guint i = 0; i < MIN(bytes->len, BYTES_SCANNED) && !is_spent(&steering); i++) {
-        Answer answer = scan_byte(&steering, cone, g_array_index(bytes, uint32_t, i), goal, keep, &near_miss);
+        Answer answer =
+            scan_byte(&steering, cone, g_array_index(bytes, uint32_t, i), goal, keep, &near_miss);
 
         if (answer == ANSWER_FOUND || (answer == ANSWER_NONE && bytes->len == 1))
             return answer;
@@ -387,7 +396,8 @@ static int by_gain(const void *first, const void *second)
     return a->gain == b->gain ? a->value - b->value : a->gain < b->gain ? 1 : -1;
 }
 
-static bool push_byte(Steering *steering, const GArray *cone, uint32_t byte, uint32_t node, bool upwards, Keep keep)
+static bool push_byte(Steering *steering, const GArray *cone, uint32_t byte, uint32_t node,
+                      bool upwards, Keep keep)
 {
     Path *path = steering->path;
     g_auto(Scan) scan = scan_begin(path, cone, byte);

@@ -16,8 +16,9 @@ uint64_t path_evaluate(Path *path, uint32_t node)
     path->work++;
     for (unsigned i = 0; i < formula_operand_count(shape->op); i++)
         operands[i] = path->nodes[shape->operands[i]].value;
-    return (shape->op == FORMULA_TABLE ? path_table(path, node)[operands[0]]
-                                       : formula_apply(shape, operands[0], operands[1], operands[2])) &
+    return (shape->op == FORMULA_TABLE
+                ? path_table(path, node)[operands[0]]
+                : formula_apply(shape, operands[0], operands[1], operands[2])) &
            formula_ones(shape->width);
 }
 
@@ -54,7 +55,8 @@ static void describe(Path *path, uint32_t number, GHashTable *bytes)
     if (shape->op == FORMULA_INPUT)
         describe_byte(path, number, bytes);
     else
-        node->value = shape->op == FORMULA_CONSTANT ? formula_number(shape) : path_evaluate(path, number);
+        node->value =
+            shape->op == FORMULA_CONSTANT ? formula_number(shape) : path_evaluate(path, number);
     node->original = node->value;
     node->shape = mix(shape->op << 8 | shape->width, shape->op == FORMULA_CONSTANT ? node->value
                                                      : shape->op == FORMULA_INPUT  ? 0
@@ -128,7 +130,8 @@ bool path_meets(const Path *path, Goal goal)
     for (const Want *want = goal.wants; want < goal.wants + goal.count; want++) {
         uint64_t ones = formula_ones(path->shapes[want->node].width);
 
-        if (((path->nodes[want->node].value - want->least) & ones) > ((want->most - want->least) & ones))
+        if (((path->nodes[want->node].value - want->least) & ones) >
+            ((want->most - want->least) & ones))
             return false;
     }
     return true;
@@ -233,7 +236,8 @@ uint8_t *path_input(const Path *path)
 
 static int ascending(const void *a, const void *b)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
 static void visit(Path *path, GArray *found, uint32_t node)

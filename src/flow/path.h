@@ -25,7 +25,7 @@ typedef struct {
     uint64_t shape;       /* a hash of its operators and constants */
     uint32_t first, last; /* the input's offsets behind it; first is greater if there are none */
     uint32_t depth;
-    uint32_t mark; /* for walks */
+    uint32_t mark;   /* for walks */
     uint8_t kept_by; /* the least Keep that holds it to its original value; 0 for none */
     bool touched;
 } PathNode;
@@ -45,7 +45,7 @@ typedef struct {
     GArray *changes;  /* of Change, in order */
     GArray *touched;  /* of nodes, among which are all that differ from their originals */
     size_t broken[KEEP_PINS + 1]; /* by kept_by */
-    uint64_t work;    /* operators evaluated */
+    uint64_t work;                /* operators evaluated */
 
     /* The users of node n are users[first_user[n]] to before users[first_user[n + 1]]. */
     uint32_t *first_user;
@@ -60,7 +60,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Path, path_free)
 
 static inline bool path_is_byte(const Path *path, uint32_t node)
 {
-    return path->shapes[node].op == FORMULA_INPUT && path->nodes[node].first <= path->nodes[node].last;
+    return path->shapes[node].op == FORMULA_INPUT &&
+           path->nodes[node].first <= path->nodes[node].last;
 }
 
 static inline uint64_t path_varying(const Path *path, uint32_t node)
@@ -91,5 +92,6 @@ GArray *path_cone(Path *path, const uint32_t *roots, size_t count);
 GArray *path_cone_of_goal(Path *path, Goal goal);
 /* Those among some nodes that are bytes of the input. */
 GArray *path_bytes(const Path *path, const GArray *nodes);
-/* The nodes that depend on some others, in no order. Until the next walk, their mark is path->walk. */
+/* The nodes that depend on some others, in no order. Until the next walk, their mark is path->walk.
+ */
 GArray *path_dependents(Path *path, const GArray *roots);

@@ -48,7 +48,8 @@ static WeirRange digits_of(const Path *path, uint32_t number)
 
         if (start && g_ascii_isdigit(path->input[start - 1]))
             continue;
-        for (; end < path->size && end <= node->last + 1 && g_ascii_isdigit(path->input[end]); end++)
+        for (; end < path->size && end <= node->last + 1 && g_ascii_isdigit(path->input[end]);
+             end++)
             value = 10 * value + (path->input[end] - '0');
         if (end > start && end <= node->last + 1 && value == node->value)
             return (WeirRange){start, end};

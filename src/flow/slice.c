@@ -26,7 +26,8 @@ static void write_number(FormulaPen *pen, unsigned number)
 
 static void write_constant(FormulaPen *pen, uint64_t value, unsigned width)
 {
-    g_string_append_printf(((Writer *)pen)->text, "(_ bv%" PRIu64 " %u)", value & formula_ones(width), width);
+    g_string_append_printf(((Writer *)pen)->text, "(_ bv%" PRIu64 " %u)",
+                           value & formula_ones(width), width);
 }
 
 static void write_node(FormulaPen *pen, uint32_t node)
@@ -36,7 +37,8 @@ static void write_node(FormulaPen *pen, uint32_t node)
     unsigned name = GPOINTER_TO_UINT(g_hash_table_lookup(writer->names, GUINT_TO_POINTER(node)));
 
     if (name)
-        g_string_append_printf(writer->text, "%c%u", path_is_byte(path, node) ? 'x' : 't', name - 1);
+        g_string_append_printf(writer->text, "%c%u", path_is_byte(path, node) ? 'x' : 't',
+                               name - 1);
     else
         write_constant(pen, path->nodes[node].value, path->shapes[node].width);
 }
@@ -60,7 +62,10 @@ static void write_want(Writer *writer, Want want)
 static char *write_assertion(Path *path, const GArray *nodes, Goal all)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    Writer writer = {{write_text, write_number, write_constant, write_node}, path, g_string_new("(assert\n"), names};
+    Writer writer = {{write_text, write_number, write_constant, write_node},
+                     path,
+                     g_string_new("(assert\n"),
+                     names};
     unsigned bytes = 0, bound = 0;
 
     for (guint i = 0; i < nodes->len; i++) {
@@ -72,7 +77,8 @@ static char *write_assertion(Path *path, const GArray *nodes, Goal all)
         if (path_is_byte(path, node))
             continue;
         g_string_append_printf(writer.text, "(let ((t%u ", name - 1);
-        formula_spell(&writer.pen, shape, shape->op == FORMULA_TABLE ? path_table(path, node) : NULL);
+        formula_spell(&writer.pen, shape,
+                      shape->op == FORMULA_TABLE ? path_table(path, node) : NULL);
         g_string_append(writer.text, "))\n");
     }
     g_string_append(writer.text, "(and true");
@@ -111,7 +117,8 @@ static GArray *free_part(Path *path, const GArray *cone, const GArray *free_byte
     return part;
 }
 
-static Answer ask(Path *path, const GArray *nodes, Goal all, Solver *solver, gint64 deadline, const gint *stop)
+static Answer ask(Path *path, const GArray *nodes, Goal all, Solver *solver, gint64 deadline,
+                  const gint *stop)
 {
     if (nodes->len > NODE_LIMIT)
         return ANSWER_UNKNOWN;
@@ -129,7 +136,8 @@ static Answer ask(Path *path, const GArray *nodes, Goal all, Solver *solver, gin
     return ANSWER_UNKNOWN;
 }
 
-Answer slice_solve(Path *path, Goal goal, Keep keep, Solver *solver, gint64 deadline, const gint *stop)
+Answer slice_solve(Path *path, Goal goal, Keep keep, Solver *solver, gint64 deadline,
+                   const gint *stop)
 {
     g_autoptr(GArray) own = path_cone_of_goal(path, goal);
     g_autoptr(GArray) free_bytes = path_bytes(path, own);

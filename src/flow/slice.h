@@ -6,4 +6,5 @@
 
 /* Changes the path so that it meets the goal, if the solver finds a way. The rest is as for
  * solver_ask. */
-Answer slice_solve(Path *path, Goal goal, Keep keep, Solver *solver, gint64 deadline, const gint *stop);
+Answer slice_solve(Path *path, Goal goal, Keep keep, Solver *solver, gint64 deadline,
+                   const gint *stop);

@@ -212,8 +212,8 @@ static char *ending_of(Solve *solve, const RunOutcome *outcome)
 
         places_init(&places, weir_report_outcome(solve->report)->cwd);
         g_string_append(text, " at ");
-        words_append_place(text, symbols_frames(solve->symbols, frame->module, frame->offset).location,
-                           &places);
+        words_append_place(
+            text, symbols_frames(solve->symbols, frame->module, frame->offset).location, &places);
     }
     return g_string_free(text, false);
 }
@@ -221,8 +221,9 @@ static char *ending_of(Solve *solve, const RunOutcome *outcome)
 /* A short limit first, since many answers make a loop endless. */
 static const RunOutcome *run(Solve *solve, const Alternative *alternative)
 {
-    const RunOutcome *outcome = runner_run(solve->runner, RUN_FAST, alternative->bytes,
-                                           alternative->size, solve->trial_seconds, &solve->failure);
+    const RunOutcome *outcome =
+        runner_run(solve->runner, RUN_FAST, alternative->bytes, alternative->size,
+                   solve->trial_seconds, &solve->failure);
 
     if (!outcome || outcome->end != RUN_TIMED_OUT || outcome->was_watched ||
         solve->trial_seconds >= solve->options->run_seconds)
@@ -346,7 +347,8 @@ static void describe_first_run(Solve *solve, const RunOutcome *first)
                      : first->end == RUN_OUT_OF_MEMORY ? WEIR_LIMIT_MEMORY
                                                        : WEIR_LIMIT_NONE;
     if (first->end != RUN_EXITED && !outcome->cancelled)
-        admit(solve, "On the input itself the program %s, so later branches were not seen.%s", ending,
+        admit(solve, "On the input itself the program %s, so later branches were not seen.%s",
+              ending,
               first->end == RUN_TIMED_OUT       ? " If it is only slow, raise --timeout."
               : first->end == RUN_OUT_OF_MEMORY ? " Raise --memory."
                                                 : "");
@@ -419,7 +421,8 @@ static void search_from(Solve *solve, const RunOutcome *first)
         .stop = &solve->stop,
     };
 
-    solve->trial_seconds = MIN(first->end == RUN_EXITED ? 1 + first->seconds : 1, options->run_seconds);
+    solve->trial_seconds =
+        MIN(first->end == RUN_EXITED ? 1 + first->seconds : 1, options->run_seconds);
     describe_first_run(solve, first);
     solver_check(solve->solver, &solve->stop);
     describe_search(solve, alternatives_find(first->formulas, solve->input->data, solve->input->len,

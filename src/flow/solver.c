@@ -51,7 +51,8 @@ Solver *solver_new(const char *command, unsigned timeout_ms)
         .command = g_strdup(command ? command : "z3"),
         .timeout_ms = timeout_ms,
         .reply = g_string_new(NULL),
-        .cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+        .cache =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
     };
     return solver;
 }
@@ -119,7 +120,8 @@ static bool transfer(Solver *solver, short ready, const char **request)
     char buffer[4096];
 
     if (ready & POLLOUT) {
-        ssize_t sent = send(solver->channel, *request, strlen(*request), MSG_NOSIGNAL | MSG_DONTWAIT);
+        ssize_t sent =
+            send(solver->channel, *request, strlen(*request), MSG_NOSIGNAL | MSG_DONTWAIT);
 
         if (sent < 0 && errno != EAGAIN && errno != EINTR)
             return false;
@@ -142,7 +144,8 @@ static Hearing exchange(Solver *solver, const char *request, const Wait *wait)
         struct pollfd channel = {solver->channel, POLLIN | (*request ? POLLOUT : 0), 0};
         gint64 now = g_get_monotonic_time();
 
-        if ((wait->stop && g_atomic_int_get(wait->stop)) || (wait->deadline && now > wait->deadline))
+        if ((wait->stop && g_atomic_int_get(wait->stop)) ||
+            (wait->deadline && now > wait->deadline))
             return INTERRUPTED;
         if (now > wait->patience)
             return SILENT;
@@ -204,22 +207,27 @@ static bool spawn(Solver *solver)
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
     if (!g_spawn_async_with_fds(NULL, words, NULL,
-                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL,
+                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                    G_SPAWN_STDERR_TO_DEV_NULL,
                                 prepare_child, NULL, &solver->pid, theirs, theirs, -1, &error))
-        return give_up(solver, error->code == G_SPAWN_ERROR_NOENT ? "was not found" : "cannot be executed");
+        return give_up(solver,
+                       error->code == G_SPAWN_ERROR_NOENT ? "was not found" : "cannot be executed");
     solver->channel = steal_fd(&ours);
     return true;
 }
 
 static bool start(Solver *solver, gint64 deadline, const gint *stop)
 {
-    Wait wait = {g_get_monotonic_time() + (START_MS + solver->timeout_ms) * G_TIME_SPAN_MILLISECOND, deadline, stop};
+    Wait wait = {g_get_monotonic_time() + (START_MS + solver->timeout_ms) * G_TIME_SPAN_MILLISECOND,
+                 deadline, stop};
 
     if (solver->pid || solver->failure || !spawn(solver))
         return solver->pid;
-    switch (exchange(solver, "(set-option :produce-models true)\n(set-logic QF_BV)\n(check-sat)\n", &wait)) {
+    switch (exchange(solver, "(set-option :produce-models true)\n(set-logic QF_BV)\n(check-sat)\n",
+                     &wait)) {
     case HEARD:
-        return g_str_equal(solver->reply->str, "sat") || give_up(solver, "does not speak SMT-LIB 2");
+        return g_str_equal(solver->reply->str, "sat") ||
+               give_up(solver, "does not speak SMT-LIB 2");
     case SILENT:
         return give_up(solver, "never answered, and was killed");
     case GONE:
@@ -251,7 +259,8 @@ static bool read_values(const char *reply, size_t count, uint8_t *bytes)
 static Hearing converse(Solver *solver, const char *assertions, size_t count, uint8_t *bytes,
                         const Wait *wait, Answer *answer)
 {
-    g_autoptr(GString) request = g_string_new(solver->has_scope ? "(pop 1)\n(push 1)\n" : "(push 1)\n");
+    g_autoptr(GString) request =
+        g_string_new(solver->has_scope ? "(pop 1)\n(push 1)\n" : "(push 1)\n");
 
     solver->has_scope = true;
     for (size_t i = 0; i < count; i++)
@@ -279,7 +288,8 @@ static Hearing converse(Solver *solver, const char *assertions, size_t count, ui
     return HEARD;
 }
 
-static void remember(Solver *solver, const char *digest, Answer answer, const uint8_t *bytes, size_t count)
+static void remember(Solver *solver, const char *digest, Answer answer, const uint8_t *bytes,
+                     size_t count)
 {
     GByteArray *entry = g_byte_array_append(g_byte_array_new(), &(uint8_t){answer}, 1);
 
@@ -306,7 +316,8 @@ Answer solver_ask(Solver *solver, const char *assertions, size_t count, uint8_t 
     if (!start(solver, deadline, stop))
         return answer;
 
-    Wait wait = {g_get_monotonic_time() + (solver->timeout_ms + GRACE_MS) * G_TIME_SPAN_MILLISECOND, deadline, stop};
+    Wait wait = {g_get_monotonic_time() + (solver->timeout_ms + GRACE_MS) * G_TIME_SPAN_MILLISECOND,
+                 deadline, stop};
     Hearing hearing = converse(solver, assertions, count, bytes, &wait, &answer);
 
     /* One that has given up may go on refusing, so it is replaced too. */
@@ -319,7 +330,8 @@ Answer solver_ask(Solver *solver, const char *assertions, size_t count, uint8_t 
     solver->counts.too_slow += hearing != GONE && answer == ANSWER_UNKNOWN;
     solver->failures = hearing == HEARD ? 0 : solver->failures + 1;
     if (solver->failures >= FAILURES_IN_A_ROW)
-        give_up(solver, hearing == GONE ? "kept dying" : "kept running past its time limit, and was killed");
+        give_up(solver, hearing == GONE ? "kept dying"
+                                        : "kept running past its time limit, and was killed");
     remember(solver, digest, answer, bytes, count);
     return answer;
 }

@@ -81,12 +81,14 @@ static bool widths_agree(const FormulaNode *node, unsigned a, unsigned b, unsign
     case FORMULA_CHOOSE:
         return a == 1 && b == node->width && c == node->width;
     default:
-        return a == node->width && b == a && (!c || c == a) && (node->op < FORMULA_CHOOSE || a == 64);
+        return a == node->width && b == a && (!c || c == a) &&
+               (node->op < FORMULA_CHOOSE || a == 64);
     }
 }
 
 /* Returns its number, or 0 if it is not well formed. */
-static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode node, uint64_t varying)
+static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode node,
+                          uint64_t varying)
 {
     unsigned widths[3] = {0};
 
@@ -97,7 +99,8 @@ static uint32_t take_node(Formulas *formulas, const Image *image, FormulaNode no
             return 0;
         widths[i] = width_of(formulas, node.operands[i]);
     }
-    if (node.op == FORMULA_TABLE && !(node.operands[2] = renumbered(image->tables, node.operands[2])))
+    if (node.op == FORMULA_TABLE &&
+        !(node.operands[2] = renumbered(image->tables, node.operands[2])))
         return 0;
     if (!widths_agree(&node, widths[0], widths[1], widths[2]))
         return 0;
@@ -128,7 +131,8 @@ static bool renumber_site(Reader *reader, uint32_t *number)
         site.place = place_of(reader, record->place, &site.key);
         site.caller = place_of(reader, record->caller, &site.key);
         g_array_append_val(sites, site);
-        g_hash_table_insert(reader->indices, GUINT_TO_POINTER(*number), GUINT_TO_POINTER(sites->len));
+        g_hash_table_insert(reader->indices, GUINT_TO_POINTER(*number),
+                            GUINT_TO_POINTER(sites->len));
     }
     *number = GPOINTER_TO_UINT(look_up(reader->indices, *number)) - 1;
     return true;
@@ -223,7 +227,8 @@ Formulas *formulas_read(Walk *walk)
                                 g_memdup2(&head.site, sizeof head.site));
     }
     for (walk_rewind(walk); walk_next(walk, &head, &tail);)
-        formulas->damaged |= !take_record(&reader, image_of(&reader, walk->segment.image), &head, tail);
+        formulas->damaged |=
+            !take_record(&reader, image_of(&reader, walk->segment.image), &head, tail);
     formulas->damaged |= walk->damaged;
     g_array_sort(formulas->concrete, by_count);
     return formulas;

@@ -166,7 +166,7 @@ SCENE(faults)
     if (input[0] <= 24)
         block[input[0]] = 1; /* heap index */
     if (input[1] <= 10)
-        sink = table[input[1]]; /* global index */
+        sink = table[input[1]];             /* global index */
     sink = 1000 / (word_at(4) - 0x1234567); /* divisor */
     if (input[8] < 40)
         memcpy(copy, input + 16, *(volatile unsigned char *)(input + 8)); /* length */
@@ -177,14 +177,17 @@ SCENE(faults)
     free((void *)block);
 }
 
-#define ENTRY(name) {#name, name}
+#define ENTRY(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
 static const struct {
     const char *name;
     void (*run)(void);
 } SCENES[] = {
-    ENTRY(numbers), ENTRY(equations),       ENTRY(strings), ENTRY(checksum),
+    ENTRY(numbers), ENTRY(equations),  ENTRY(strings), ENTRY(checksum),
     ENTRY(cases),   ENTRY(misleading), ENTRY(decimal), ENTRY(hot),
-    ENTRY(churn),   ENTRY(endless),       ENTRY(faults),
+    ENTRY(churn),   ENTRY(endless),    ENTRY(faults),
 };
 
 int main(int argc, char **argv)
