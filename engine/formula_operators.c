@@ -325,7 +325,7 @@ static bool narrow(Datum result, const Datum *operands, Rule rule)
     UInt count = result.size / rule.lane;
 
     for (UInt i = 0; i < 2 * count; i++) {
-        Formula wide = datum_lane(operands[i < count], i % count, rule.lane);
+        Formula wide = datum_lane(operands[i < count], i < count ? i : i - count, rule.lane);
 
         if (!formula_set_lane(result, i, saturate(wide, 4 * rule.lane, rule.is_signed)))
             return false;
@@ -350,7 +350,8 @@ static Cell moved(Rule rule, const Datum *operands, UInt size, UInt byte)
     case SHAPE_INTERLEAVE:
         return operands[!(lane % 2)].cells[(rule.offset * half + lane / 2) * rule.lane + within];
     case SHAPE_ALTERNATE:
-        return operands[lane < half].cells[(lane % half * 2 + rule.offset) * rule.lane + within];
+        return operands[lane < half]
+            .cells[((lane < half ? lane : lane - half) * 2 + rule.offset) * rule.lane + within];
     case SHAPE_SHIFT_LEFT:
     case SHAPE_SHIFT_RIGHT:
         from = byte + (rule.shape == SHAPE_SHIFT_LEFT ? -1 : 1) * (operands[1].bytes[0] / 8);

@@ -291,14 +291,15 @@ static uint32_t subject_of(const Path *path, uint32_t node)
     for (;;) {
         const FormulaNode *shape = &path->shapes[node];
         uint32_t a = shape->operands[0], b = shape->operands[1];
+        bool is_view =
+            shape->op == FORMULA_SIGN_EXTEND || (shape->op == FORMULA_EXTRACT && shape->width == 1);
+        bool relates =
+            shape->op == FORMULA_ADD || (shape->op >= FORMULA_XOR && shape->op <= FORMULA_SUBTRACT);
 
-        if (shape->op == FORMULA_SIGN_EXTEND || (shape->op == FORMULA_EXTRACT && shape->width == 1))
+        if (is_view || (relates && path->shapes[b].op == FORMULA_CONSTANT))
             node = a;
-        else if (shape->op != FORMULA_ADD &&
-                 (shape->op < FORMULA_XOR || shape->op > FORMULA_SUBTRACT))
-            return node;
-        else if (path->shapes[a].op == FORMULA_CONSTANT || path->shapes[b].op == FORMULA_CONSTANT)
-            node = path->shapes[a].op == FORMULA_CONSTANT ? b : a;
+        else if (relates && path->shapes[a].op == FORMULA_CONSTANT)
+            node = b;
         else
             return node;
     }

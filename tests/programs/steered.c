@@ -161,7 +161,7 @@ SCENE(faults)
 {
     static volatile unsigned table[10];
     volatile char *block = malloc(24);
-    char *copy = malloc(32);
+    unsigned char *copy = calloc(32, 1);
 
     if (input[0] <= 24)
         block[input[0]] = 1; /* heap index */
@@ -172,7 +172,7 @@ SCENE(faults)
         memcpy(copy, input + 16, *(volatile unsigned char *)(input + 8)); /* length */
     for (int i = 0; i < (int8_t)input[9]; i++)
         block[i] = 0; /* count */
-    sink = *(volatile char *)copy;
+    sink = *(volatile unsigned char *)copy;
     free(copy);
     free((void *)block);
 }
