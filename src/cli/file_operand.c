@@ -1,8 +1,10 @@
 #include "cli/file_operand.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "instrument/selectors.h"
 
@@ -66,6 +68,15 @@ static void mention_overrun(const FileOperand *operand)
                 shown, size);
 }
 
+/* Not an error, since the command may have it open already. */
+static void mention_unreadable(const char *path)
+{
+    g_autofree char *shown = weir_printable(path);
+
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, R_OK) < 0 && errno == EACCES)
+        cli_say("%s: this user may not read the file, so the command cannot open it", shown);
+}
+
 bool file_operand_parse(const Usage *usage, const char *text, FileOperand *operand)
 {
     size_t length = path_length(text);
@@ -79,5 +90,6 @@ bool file_operand_parse(const Usage *usage, const char *text, FileOperand *opera
         return false;
     }
     mention_overrun(operand);
+    mention_unreadable(operand->path);
     return true;
 }

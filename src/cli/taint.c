@@ -87,6 +87,15 @@ static bool describe_sources(const TaintOptions *options, WeirSpec *spec, GStrvB
     return true;
 }
 
+/* Given "--file *.txt -- cat", the shell puts the second match where the command belongs. */
+static bool is_spilled_pattern(char **command)
+{
+    g_autofree char *program = g_find_program_in_path(*command);
+
+    return !program && g_file_test(*command, G_FILE_TEST_IS_REGULAR) &&
+           g_strv_contains((const char *const *)command, "--");
+}
+
 static int attend_with_policy(WeirSpec *spec, PolicyOptions *rules, Outputs *outputs, bool audit)
 {
     g_autoptr(WeirPolicy) policy = policy_options_build(rules, &usage);
@@ -144,6 +153,11 @@ int command_taint(char **argv)
                         : print_engine_directory();
     if (!*command)
         return cli_misuse(&usage, "no command to run");
+    if (options.files && is_spilled_pattern(command))
+        return cli_misuse(&usage,
+                          "'%s' is not a program; --file takes one path, so repeat it, or put a "
+                          "pattern in quotes",
+                          *command);
     if (options.no_origins && options.exact_origins)
         return cli_misuse(&usage, "--no-origins and --exact-origins contradict each other");
 

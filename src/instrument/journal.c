@@ -53,7 +53,9 @@ Journal *journal_new_with_annex(size_t annex, WeirError **error)
         pwrite(file, &size, sizeof size, offsetof(JournalHeader, size)) > 0)
         header = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
     if (header == MAP_FAILED) {
-        error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make the engine's journal");
+        int number = errno;
+        error_set(error, WEIR_STEP_SET_UP, NULL, number, "cannot make the engine's journal%s",
+                  number == ENOMEM ? " (lift any limit on address space: ulimit -v)" : "");
         return NULL;
     }
 

@@ -71,7 +71,7 @@ static void explain_file(GString *out, const Places *places, const WeirSelector 
             out, " was opened, but the range, from byte %" PRIu64 ", is past what was read.",
             selector->start);
     else
-        g_string_append(out, " was opened but not read, or is empty.");
+        g_string_append(out, " was opened but not read, or is empty or unreadable.");
 }
 
 /* Returns whether the program seems to have had its input from elsewhere. */
