@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import PATIENCE, only
+from harness import PATIENCE, SANITIZED, only
 from taint import copy_of, taint, taint_to_file, written
 
 
@@ -32,6 +32,7 @@ def source(workspace):
     ("--pointer", "did you mean --pointers"),
     ("--engine-dir", "runs no command"),
     ("--timeout soon", "--timeout takes"),
+    ("--file in in --pointers --", "'in' is not a program; --file takes one path"),
 ])
 def test_mistake_is_told_before_the_run(weir, workspace, arguments, words):
     result = weir.run("taint", *arguments.split(), "touch", "ran")
@@ -44,6 +45,25 @@ def test_mistake_is_told_before_the_run(weir, workspace, arguments, words):
 def test_command_that_cannot_run(weir, command, status, words):
     result = weir.run("taint", "--file", "in", command)
     assert result.status == status and words in result.complaint()
+
+
+@pytest.mark.ordinary_user
+def test_unreadable_source_is_told(weir, source):
+    source.chmod(0)
+    result = weir.run("taint", "--file", "in", "cat", "in")
+    assert result.status == 1 and "weir: in: this user may not read the file" in result.stderr
+    assert "is empty or unreadable" in " ".join(result.stderr.split())
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers cannot start under such a limit")
+def test_limit_on_address_space_is_named(weir):
+    result = weir.bare("sh", "-c", 'ulimit -v 2000000; exec "$0" taint true', weir.path)
+    assert result.status == 125 and "ulimit -v" in result.complaint()
+
+
+def test_summary_gives_the_final_name_of_a_renamed_output(weir):
+    result = weir.run("taint", "--file", "in", "sed", "-i", "s/^/x/", "in")
+    assert "become bytes 1 to 20 of in (written as sed" in " ".join(result.stderr.split())
 
 
 @pytest.mark.parametrize("option", ["--file=in.txt:1", "--file=*.txt", "--file=link", "--stdin"])

@@ -153,6 +153,37 @@ static bool append_steering(GString *out, Teller *teller, const Subject *subject
     return g_hash_table_remove(teller->steered, subject->key);
 }
 
+/* Where a file that was written under a temporary name ended up; NULL for any other. */
+static const char *final_name(const WeirReport *report, const char *written)
+{
+    const char *renamed = NULL;
+    bool is_gone = false;
+    const WeirAccess *access;
+
+    for (size_t i = 0; (access = weir_report_access(report, i)); i++) {
+        if (!access->other_path || !access->changed ||
+            !g_str_has_prefix(access->operation, "rename"))
+            continue;
+        if (g_str_equal(access->path, written))
+            is_gone = !access->exists_after;
+        else if (g_str_equal(access->other_path, written) && access->exists_after)
+            renamed = access->path;
+    }
+    return is_gone ? renamed : NULL;
+}
+
+static void append_target(GString *out, const Teller *teller, const char *target)
+{
+    const char *renamed = final_name(teller->report, target);
+
+    if (renamed) {
+        words_append_name(out, renamed, teller->places);
+        g_string_append(out, " (written as ");
+    }
+    words_append_name(out, target, teller->places);
+    g_string_append(out, renamed ? ")" : "");
+}
+
 static void append_destination(GString *out, const Teller *teller, const WeirSink *sink,
                                const Ranges *output)
 {
@@ -161,7 +192,7 @@ static void append_destination(GString *out, const Teller *teller, const WeirSin
     words_append_bytes(out, output);
     if (sink->kind == WEIR_SINK_WRITE || sink->kind == WEIR_SINK_SEND) {
         g_string_append(out, sink->kind == WEIR_SINK_SEND ? " sent to " : " of ");
-        words_append_name(out, sink->target, teller->places);
+        append_target(out, teller, sink->target);
         return;
     }
     g_string_append(out, is_path ? " of the path \"" : " of the argument \"");
