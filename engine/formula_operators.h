@@ -31,3 +31,8 @@ void formula_counted(Formula position);
 /* A load whose address varies. has_cells says that the result's are those at its present address.
  */
 bool formula_look_up(Formula address, Datum result, bool has_cells);
+
+/* formula_searches.c, at the entry of strchr or memchr and at each return in the C library. If the
+ * first gives true, the routine's own byte is to be made clean. */
+bool formula_begin_search(Formula text, Formula byte, Formula length, bool ends_at_nul, Addr stack);
+void formula_end_search(Datum result, Addr stack);

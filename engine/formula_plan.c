@@ -6,6 +6,8 @@
 #include "formula_steps.h"
 #include "formulas.h"
 #include "instrument.h"
+#include "options.h"
+#include "routines.h"
 #include "state.h"
 
 /* No more instructions than this are in an entry of a procedure linkage table. */
@@ -317,6 +319,49 @@ static void add_helper(const IRDirty *call)
                           .operands = {value_of(call->mAddr), value_of(call->guard)}});
 }
 
+#if defined(VGA_amd64)
+#define REGISTER(name) add_register(STATE_OFFSET(values.guest_##name), WORD_TYPE)
+
+/* Only a run with checks knows the C library's routines. */
+static void add_entry(void)
+{
+    const RoutineEntry *routine =
+        options.checks ? routine_at(module_at(instruction), instruction) : NULL;
+
+    if (routine && !routine->is_resolver &&
+        (routine->kind == ROUTINE_STRCHR || routine->kind == ROUTINE_MEMCHR))
+        add((FormulaStep){DO_BEGIN_SEARCH, routine->kind, STATE_OFFSET(values.guest_RSI),
+                          .operands = {REGISTER(RDI), REGISTER(RSI), REGISTER(RDX)},
+                          .stack = REGISTER(RSP)});
+}
+
+static void add_return(void)
+{
+    if (options.checks && module_is_runtime(module_at(instruction), instruction))
+        add((FormulaStep){DO_END_SEARCH, .number = STATE_OFFSET(values.guest_RAX),
+                          .operands = {REGISTER(RAX)}, .stack = REGISTER(RSP)});
+}
+
+static void add_arguments(void)
+{
+    add((FormulaStep){DO_ARGUMENT, .operands = {REGISTER(RDI)}});
+    add((FormulaStep){DO_ARGUMENT, .operands = {REGISTER(RSI)}});
+    add((FormulaStep){DO_ARGUMENT, .operands = {REGISTER(RDX)}});
+}
+#else
+static void add_entry(void)
+{
+}
+
+static void add_return(void)
+{
+}
+
+static void add_arguments(void)
+{
+}
+#endif
+
 static void run_steps(IRExpr *guard)
 {
     CALL(guard, formula_run,
@@ -346,7 +391,8 @@ void formulas_after(const IRStmt *statement)
     case Ist_IMark:
         instruction = statement->Ist.IMark.addr;
         next_instruction = instruction + statement->Ist.IMark.len;
-        instruction_count++;
+        if (!instruction_count++)
+            add_entry();
         break;
     case Ist_WrTmp:
         add_assignment(statement->Ist.WrTmp.tmp, statement->Ist.WrTmp.data);
@@ -384,17 +430,6 @@ void formulas_after(const IRStmt *statement)
     }
 }
 
-static void add_arguments(void)
-{
-#if defined(VGA_amd64)
-    static const Int OFFSETS[] = {STATE_OFFSET(values.guest_RDI), STATE_OFFSET(values.guest_RSI),
-                                  STATE_OFFSET(values.guest_RDX)};
-
-    for (UInt i = 0; i < COUNT_OF(OFFSETS); i++)
-        add((FormulaStep){DO_ARGUMENT, .operands = {add_register(OFFSETS[i], WORD_TYPE)}});
-#endif
-}
-
 void formulas_end_block(const IRSB *original)
 {
     bool is_stub = original->jumpkind == Ijk_Boring && original->next->tag != Iex_Const &&
@@ -403,6 +438,8 @@ void formulas_end_block(const IRSB *original)
     add_use(DO_JUMP, original->next, 0);
     if (original->jumpkind == Ijk_Call || is_stub)
         add_arguments();
+    else if (original->jumpkind == Ijk_Ret)
+        add_return();
     run_steps(NULL);
 
     SizeT size = VG_(sizeXA)(steps) * sizeof(FormulaStep);

@@ -235,6 +235,25 @@ static void use(const FormulaStep *step)
         formula_pin(value, false);
 }
 
+static void begin_search(const FormulaStep *step)
+{
+    const Slot *operands = step->operands;
+
+    if (slot_varies(operands[1]) &&
+        formula_begin_search(formula_in(operands[0]), datum_lane(operand_at(operands[1]), 0, 1),
+                             formula_in(operands[2]), step->effect == ROUTINE_STRCHR,
+                             word_in(step->stack)))
+        VG_(memset)(registers + step->number, 0, sizeof(Cell[sizeof(Addr)]));
+}
+
+static void end_search(const FormulaStep *step)
+{
+    Datum result = operand_at(step->operands[0]);
+
+    result.cells = registers + step->number;
+    formula_end_search(result, word_in(step->stack));
+}
+
 static bool has_varying_operand(const FormulaStep *step)
 {
     const Slot *operands = step->operands;
@@ -261,6 +280,12 @@ static bool run_step(FormulaStep *step)
     case DO_BRANCH ... DO_MOVE_STACK:
         if (slot_varies(step->operands[0]))
             use(step);
+        return false;
+    case DO_BEGIN_SEARCH:
+        begin_search(step);
+        return false;
+    case DO_END_SEARCH:
+        end_search(step);
         return false;
     case DO_OPAQUE_REGISTER:
     case DO_OPAQUE_MEMORY:

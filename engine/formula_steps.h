@@ -36,7 +36,9 @@ typedef enum {
     DO_JUMP,
     DO_ARGUMENT,
     DO_MOVE_STACK,
-    DO_OPAQUE,          /* name has no formula; its operands are only counted */
+    DO_BEGIN_SEARCH, /* the routine's arguments; number is the byte's register, effect its kind */
+    DO_END_SEARCH,   /* the result, and number is its register */
+    DO_OPAQUE,       /* name has no formula; its operands are only counted */
     DO_OPAQUE_REGISTER, /* likewise for length bytes at offset number, with effect */
     DO_OPAQUE_MEMORY,   /* and at an address */
 } Action;

@@ -31,6 +31,7 @@ engine_sources = files(
   'formula_nodes.c',
   'formula_operators.c',
   'formula_plan.c',
+  'formula_searches.c',
   'formula_smt2.c',
   'formula_steps.c',
   'formula_strings.c',

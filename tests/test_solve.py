@@ -100,6 +100,11 @@ def test_the_c_librarys_string_routines_are_solved_in_one_step(solve):
 
 
 @slow
+def test_a_search_in_a_fixed_alphabet_ranges_over_all_of_it(solve):
+    assert only(solve("alphabet", b"AB").saying("decoded"))["bytes"] == b"+g"
+
+
+@slow
 def test_an_earlier_checksum_is_kept_true(solve):
     data = struct.pack("I", 97 * (31 ** 3 + 31 ** 2 + 31 + 1)) + b"aaaa"
     inside = only(solve("checksum", data).saying("inside"))

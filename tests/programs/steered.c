@@ -71,6 +71,16 @@ SCENE(strings)
         puts("isdigit");
 }
 
+SCENE(alphabet)
+{
+    static const char ALPHABET[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *high = strchr(ALPHABET, input[0]), *low = memchr(ALPHABET, input[1], 64);
+
+    if (high && low && (high - ALPHABET) * 64 + (low - ALPHABET) == 4000)
+        puts("decoded");
+}
+
 SCENE(checksum)
 {
     uint32_t sum = 0;
@@ -187,7 +197,7 @@ static const struct {
 } SCENES[] = {
     ENTRY(numbers), ENTRY(equations),  ENTRY(strings), ENTRY(checksum),
     ENTRY(cases),   ENTRY(misleading), ENTRY(decimal), ENTRY(hot),
-    ENTRY(churn),   ENTRY(endless),    ENTRY(faults),
+    ENTRY(churn),   ENTRY(endless),    ENTRY(faults),  ENTRY(alphabet),
 };
 
 int main(int argc, char **argv)
