@@ -61,6 +61,14 @@ def test_limit_on_address_space_is_named(weir):
     assert result.status == 125 and "ulimit -v" in result.complaint()
 
 
+def test_sanitized_program_is_the_cause_of_nothing(weir, workspace):
+    (workspace / "empty.c").write_text("int main(void) { return 0; }")
+    if weir.bare("gcc", "-fsanitize=address", "empty.c").status != 0:
+        pytest.skip("gcc has no AddressSanitizer")
+    result = weir.run("taint", "--file", "in", "./a.out")
+    assert result.status != 0 and "without -fsanitize" in " ".join(result.stderr.split())
+
+
 def test_summary_gives_the_final_name_of_a_renamed_output(weir):
     result = weir.run("taint", "--file", "in", "sed", "-i", "s/^/x/", "in")
     assert "become bytes 1 to 20 of in (written as sed" in " ".join(result.stderr.split())

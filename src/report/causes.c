@@ -144,6 +144,20 @@ bool nothing_was_tainted(const WeirReport *report)
     return weir_report_taint(report) && weir_report_flow_count(report) == 0;
 }
 
+/* These runtimes claim addresses that Valgrind has taken, and give up before main. */
+static bool loaded_a_sanitizer(const WeirReport *report)
+{
+    const WeirAccess *access;
+
+    for (size_t i = 0; (access = weir_report_access(report, i)); i++) {
+        const char *name = path_last_name(access->path);
+        if (is_file_read(access) &&
+            (g_str_has_prefix(name, "libasan.so") || g_str_has_prefix(name, "libtsan.so")))
+            return true;
+    }
+    return false;
+}
+
 char *causes_for_nothing(const WeirReport *report, const Places *places)
 {
     GString *out = g_string_new(NULL);
@@ -159,7 +173,10 @@ char *causes_for_nothing(const WeirReport *report, const Places *places)
         if (explain(out, report, places, selector) && !missed)
             missed = selector;
     }
-    if (count > CAUSES_SHOWN)
+    if (loaded_a_sanitizer(report))
+        g_string_append(out, " A program with AddressSanitizer or ThreadSanitizer cannot run under "
+                             "Valgrind: build it without -fsanitize.");
+    else if (count > CAUSES_SHOWN)
         g_string_append(out, " No other source was read either.");
     else if (missed)
         suggest_input(out, report, places, missed->name);
