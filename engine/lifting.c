@@ -43,38 +43,73 @@ static bool is_flags(Int offset)
     return STATE_BETWEEN(offset, guest_CC_OP, guest_CC_NDEP);
 }
 
+static bool gets_flags(const IRExpr *data);
+
+static bool any_gets_flags(IRExpr *const *operands)
+{
+    while (*operands && !gets_flags(*operands))
+        operands++;
+    return *operands;
+}
+
+#define ANY_GETS_FLAGS(...) any_gets_flags((IRExpr *const[]){__VA_ARGS__, NULL})
+
+/* A reader that is missed here changes what the program computes, so anything unusual is one. */
 static bool gets_flags(const IRExpr *data)
 {
-    if (data->tag == Iex_ITE)
-        return gets_flags(data->Iex.ITE.iftrue) || gets_flags(data->Iex.ITE.iffalse);
-    if (data->tag == Iex_Unop)
+    switch (data->tag) {
+    case Iex_Const:
+    case Iex_RdTmp:
+        return false;
+    case Iex_Get:
+        return is_flags(data->Iex.Get.offset);
+    case Iex_GetI:
+        return gets_flags(data->Iex.GetI.ix);
+    case Iex_Load:
+        return gets_flags(data->Iex.Load.addr);
+    case Iex_Unop:
         return gets_flags(data->Iex.Unop.arg);
-    if (data->tag == Iex_Binop)
-        return gets_flags(data->Iex.Binop.arg1) || gets_flags(data->Iex.Binop.arg2);
-    /* All of VEX's helpers that take flags are called with them directly. */
-    for (IRExpr **argument = data->tag == Iex_CCall ? data->Iex.CCall.args : NULL;
-         argument && *argument; argument++) {
-        if (gets_flags(*argument))
-            return true;
+    case Iex_Binop:
+        return ANY_GETS_FLAGS(data->Iex.Binop.arg1, data->Iex.Binop.arg2);
+    case Iex_Triop: {
+        const IRTriop *op = data->Iex.Triop.details;
+
+        return ANY_GETS_FLAGS(op->arg1, op->arg2, op->arg3);
     }
-    return data->tag == Iex_Get && is_flags(data->Iex.Get.offset);
+    case Iex_Qop: {
+        const IRQop *op = data->Iex.Qop.details;
+
+        return ANY_GETS_FLAGS(op->arg1, op->arg2, op->arg3, op->arg4);
+    }
+    case Iex_ITE:
+        return ANY_GETS_FLAGS(data->Iex.ITE.cond, data->Iex.ITE.iftrue, data->Iex.ITE.iffalse);
+    case Iex_CCall:
+        return any_gets_flags(data->Iex.CCall.args);
+    default:
+        return true;
+    }
 }
 
 static bool statement_gets_flags(const IRStmt *statement)
 {
     switch (statement->tag) {
+    case Ist_NoOp:
+    case Ist_IMark:
+    case Ist_AbiHint:
+    case Ist_MBE:
+        return false;
     case Ist_WrTmp:
         return gets_flags(statement->Ist.WrTmp.data);
     case Ist_Put:
         return gets_flags(statement->Ist.Put.data);
     case Ist_PutI:
-        return gets_flags(statement->Ist.PutI.details->data);
+        return ANY_GETS_FLAGS(statement->Ist.PutI.details->ix, statement->Ist.PutI.details->data);
     case Ist_Store:
-        return gets_flags(statement->Ist.Store.data);
+        return ANY_GETS_FLAGS(statement->Ist.Store.addr, statement->Ist.Store.data);
     case Ist_Exit:
         return gets_flags(statement->Ist.Exit.guard);
     default:
-        return statement->tag == Ist_Dirty;
+        return true;
     }
 }
 

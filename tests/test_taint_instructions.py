@@ -108,6 +108,17 @@ def test_sequences_are_sound(weir, programs, bits, seed):
     check_soundness(weir, programs, bits, trials)
 
 
+def test_flags_reach_their_reader_past_a_branch(weir, programs, bits, seed):
+    """The engine drops flags that the next block overwrites unread, so it must know each reader."""
+    random = Random(seed)
+    forms = [form for form in read_forms("broad", bits)
+             if re.search(r"\{(cc|flags)\}", form.template)]
+    setter = Step(("cmp eax, ebx", "jp .+2"), (range(4), range(24, 28)))
+    trials = [trial for form in forms for trial in trials_of(
+        [setter, make_step(form, bits, random), Step(("xor esi, esi",))], random, count=4)]
+    check_soundness(weir, programs, bits, trials)
+
+
 def test_look_ups_are_sound_with_pointers(weir, programs, bits, seed):
     trials = each_form(read_forms("lookups", bits) * 3, bits, Random(seed), count=3)
     check_soundness(weir, programs, bits, trials, "--pointers")
@@ -115,9 +126,9 @@ def test_look_ups_are_sound_with_pointers(weir, programs, bits, seed):
 
 def test_masks_are_exact(weir, programs, bits, seed):
     trials = each_form(read_forms("exact", bits), bits, Random(seed), count=5, make_mask=few_bits)
-    # Past a branch, it is no longer known that both operands were one register.
+    # Past a branch, or in vptest, it is not known that both operands were one register.
     trials = [trial for trial in trials
-              if not re.search(r"cmp (\w+), \1; j", "; ".join(trial.code))]
+              if not re.search(r"cmp (\w+), \1; j|vptest (\w+), \2", "; ".join(trial.code))]
     batch = Batch(weir, programs, bits, trials)
     truths = batch.truths()
     assert all(truth.agreed for truth in truths)
