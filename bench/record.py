@@ -62,7 +62,8 @@ def record(bench: Bench) -> Iterator[Row]:
 @case
 def record_growth(bench: Bench) -> Iterator[Row]:
     """Peak memory of recording, on a trace ten times as long"""
-    short, long = (cost_of(bench, recording(bench, [*PROGRAMS["python3"][:-1], LOOP.format(rounds)]))
+    python = PROGRAMS["python3"][:-1]
+    short, long = (cost_of(bench, recording(bench, [*python, LOOP.format(rounds)]))
                    for rounds in (500_000, 5_000_000))
     yield Row("python3: memory", long.megabytes / short.megabytes,
               f"{long.megabytes:.0f} MB / {short.megabytes:.0f} MB", at_most=1.2)

@@ -24,7 +24,7 @@ _weir_complete_command() {
             --seeds | --out | --time | --jobs | --solver | --input | --solver-timeout | \
             --formula-memory | \
             -u | --uid | -g | --gid | --snapshot-rva | --wait-exec | --format | --max-file-size | \
-            --pinentry | --key-fd | --file | --env)
+            --pinentry | --key-fd | --replay | --file | --env)
             [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
             ((i++))
             ;;
@@ -88,7 +88,8 @@ _weir() {
     _init_completion -s || return
 
     if ((cword == 1)); then
-        _weir_offer watch run taint solve hunt record decode policy cve report diff --help --version
+        _weir_offer watch run taint solve hunt record decode replay policy cve report diff \
+            --help --version
         return
     fi
 
@@ -109,7 +110,7 @@ _weir() {
         _weir_complete_command 2 && return
         options="$rules --audit --quiet --output --target --grace --exclude
             --file --stdin --network --argv --env --pointers --no-origins --exact-origins
-            --engine-dir"
+            --engine-dir --replay"
         ;;
     solve:*)
         _weir_complete_command 2 && return
@@ -133,6 +134,7 @@ _weir() {
         [[ $prev == --format ]] && _weir_offer griffin perf && return
         [[ $prev == @(-u|--uid|-g|--gid|--snapshot-rva|--max-file-size|--wait-exec) ]] && return
         ;;
+    replay:*) options='--timeout --memory' operands= ;;
     policy:learn)
         _weir_complete_command 3 && return
         options="$rules --output --grace"
@@ -155,6 +157,7 @@ _weir() {
     case $prev in
     -o | --output | --target | --exclude | --read | --write | --deny | --ask | --file) _filedir ;;
     --drcov | --perfetto) _filedir ;;
+    --replay) _filedir -d ;;
     --depth | --thread | --image) ;;
     --policy) _filedir json ;;
     --secret) _filedir ;;

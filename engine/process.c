@@ -34,6 +34,8 @@ bool process_option(const HChar *argument)
 {
     if (VG_XACT_CLO(argument, "--weir-first-image=no", process_is_first_image, false))
         return true;
+    if (VG_XACT_CLO(argument, "--weir-own-root=yes", has_own_root, true))
+        return true;
     return VG_BINT_CLO(argument, "--weir-added-arguments", added_arguments, 0, 1000);
 }
 
@@ -93,6 +95,21 @@ static bool names_own_program(const HChar *path)
     return false;
 }
 
+/* Under a root of its own, the supervisor answers an exec with the file to execute in its place. A
+ * failure is left to the call itself, which gets the same answer. */
+static void execute_stand_in(UWord *words, UWord *path)
+{
+    static HChar route[32];
+    Word file = own_call(words[0], words[1], words[2], words[3], words[4], words[5], 0);
+    if (file < 0)
+        return;
+
+    VG_(sprintf)(route, "/proc/self/fd/%ld", file);
+    *path = (UWord)route;
+    if (words[0] == __NR_execveat)
+        words[5] = 0;
+}
+
 /* As a call that may block, it is made with the program's own signal mask. */
 static void hand_exec_to_kernel(ThreadId thread, void *layout, UWord *words, void *status,
                                 UWord *flags)
@@ -105,6 +122,8 @@ static void hand_exec_to_kernel(ThreadId thread, void *layout, UWord *words, voi
         VG_(sprintf)(own_program, "/proc/self/fd/%d", VG_(cl_exec_fd));
         *path = (UWord)own_program;
     }
+    if (has_own_root)
+        execute_stand_in(words, path);
     *flags |= MAY_BLOCK;
 }
 

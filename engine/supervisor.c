@@ -10,6 +10,7 @@
 #define OWN_DESCRIPTORS "/proc/self/fd/"
 
 bool supervised;
+bool has_own_root;
 
 static struct {
     Word number;
@@ -125,12 +126,25 @@ static Word serve(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWo
     return own_call(number, a, b, c, d, e, f);
 }
 
+/* The supervisor answers with a descriptor of the folder. */
+static SysRes enter(SysRes folder)
+{
+    if (sr_isError(folder))
+        return folder;
+
+    Word result = own_call(__NR_fchdir, sr_Res(folder), 0, 0, 0, 0, 0);
+    own_call(__NR_close, sr_Res(folder), 0, 0, 0, 0, 0);
+    return result < 0 ? VG_(mk_SysRes_Error)(-result) : VG_(mk_SysRes_Success)(0);
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier)
 WRAPPER(SysRes, vgPlain_do_syscall, UWord number, RegWord a, RegWord b, RegWord c, RegWord d,
         RegWord e, RegWord f, RegWord g, RegWord h)
 {
     bool is_programs = (Word)number == expected.number &&
                        path_of_link(number, a, b) == expected.path && number != __NR_exit_group;
+    if (has_own_root && number == __NR_chdir)
+        return enter(__real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h));
     if (!supervised || is_programs)
         return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
 

@@ -8,6 +8,8 @@
 #include "records.h"
 
 extern bool supervised;
+/* A folder stands in for "/", as in a replay. */
+extern bool has_own_root;
 
 /* A call that the report leaves out. Both return an errno negated. */
 Word own_call(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f);

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("browser", "cve", "harness", "recordings", "taint")
+pytest.register_assert_rewrite("browser", "cve", "harness", "recording_checker", "recordings",
+                               "taint")
 
 from browser import Browser  # noqa: E402
 from cve import Lab  # noqa: E402

@@ -1,13 +1,17 @@
 """Makes recordings, and reads them without weir."""
+import functools
 import gzip
 import json
-import struct
 import subprocess
 from collections import Counter
 
-from harness import only
+import pytest
 
-BUFFER, XPAGE = 0, 4
+import griffin
+from harness import SANITIZED
+from recording_checker import check_recording
+
+engine_only = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
 
 
 def symbols(program):
@@ -21,9 +25,9 @@ def is_pie(program):
 
 
 class Recorded:
-    """A run of weir record, and its directory."""
+    """A run of weir record, and its directory, which must pass the checker."""
 
-    def __init__(self, result, directory, programs):
+    def __init__(self, result, directory, programs, limits):
         self.result = result
         self.stderr = result.stderr
         self.directory = directory
@@ -32,6 +36,14 @@ class Recorded:
         assert self.manifest["complete"], result
         self.images = {image["name"]: image for image in self.manifest["images"]}
         self.inputs = {entry["path"]: entry for entry in self.json("inputs.json")["paths"]}
+        self._limits = limits
+        if not SANITIZED:
+            assert self.blocks or not self.images["1"].get("trace")
+
+    @functools.cached_property
+    def blocks(self):
+        """Each thread's in the main trace, as the checker finds them."""
+        return check_recording(self.directory, self._limits)
 
     def json(self, name):
         return json.loads((self.directory / name).read_bytes())
@@ -48,13 +60,8 @@ class Recorded:
     def log(self, image="1"):
         return gzip.decompress((self.directory / self.images[image]["trace"]).read_bytes())
 
-    def items(self, kind, image="1"):
-        log, offset = self.log(image), 8
-        while offset < len(log):
-            found, size = struct.unpack_from("<II", log, offset)
-            if found == kind:
-                yield log[offset + 8:offset + size]
-            offset += size
+    def buffers(self):
+        return [item.payload for item in griffin.items(self.log()) if item.kind == griffin.BUFFER]
 
     def instructions(self, image="1"):
         """(thread, address) for each, by libipt alone."""
@@ -67,20 +74,19 @@ class Recorded:
     def bias(self, program):
         return int(self.json("misc.json")["main"].partition("-")[0], 16) if is_pie(program) else 0
 
+    def entry(self, program, function):
+        return symbols(program)[function] + self.bias(program)
+
     def calls(self, program, function, image="1"):
         """How often each thread entered the function."""
-        start = symbols(program)[function] + self.bias(program)
+        start = self.entry(program, function)
         return Counter(thread for thread, address in self.instructions(image) if address == start)
 
     def memory(self, address, size, snapshot="."):
         starts = {int(path.name.partition("-")[0], 16): path
                   for path in (self.directory / snapshot / "mem").iterdir()}
-        start = max(start for start in starts if start <= address)
-        return starts[start].read_bytes()[address - start:][:size]
-
-    def mapping(self, name):
-        return only(path for path in (self.directory / "mem").iterdir()
-                    if path.name.endswith(f"-{name}.bin"))
+        start = max((start for start in starts if start <= address), default=None)
+        return start and starts[start].read_bytes()[address - start:][:size]
 
 
 class Recorder:
@@ -93,10 +99,11 @@ class Recorder:
         return self.weir.start(self.weir.path, "record", *options, self.directory, *command,
                                **keywords)
 
-    def finish(self, process, status=0, input=None):
+    def finish(self, process, status=0, input=None, limits=()):
+        """limits are those of ARCUS's decoder that the run is meant to pass."""
         result = self.weir.finish(process, input)
         assert result.status == status, result
-        return Recorded(result, self.directory, self.programs)
+        return Recorded(result, self.directory, self.programs, limits)
 
-    def __call__(self, *command, status=0, input=None, **keywords):
-        return self.finish(self.start(*command, **keywords), status, input)
+    def __call__(self, *command, status=0, input=None, limits=(), **keywords):
+        return self.finish(self.start(*command, **keywords), status, input, limits)

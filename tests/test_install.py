@@ -42,6 +42,7 @@ CONTENTS = {
     *(f"share/man/man1/{name}.1" for name in (
         "weir", "weir-watch", "weir-run", "weir-taint", "weir-policy", "weir-report")),
     "share/man/man1/weir-decode.1",
+    "share/man/man1/weir-replay.1",
     "share/man/man3/libweir.3",
 }
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")

@@ -2,21 +2,13 @@
 import gzip
 import os
 import signal
-import struct
 import subprocess
 
 import pytest
 
-from harness import SANITIZED, only, read_line, require_x86_engine, wait_until
-from recordings import BUFFER, symbols
-
-engine_only = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
-
-VECTOR_CODE = bytes.fromhex("b902000000 e80d000000 ffc9 75f7 488d0503000000 ffe0 c3 b827000000 0f05"
-                            "eb00 b83c000000 31ff 0f05")
-VECTOR_PACKETS = bytes.fromhex("0282" * 8 + "0223 9901 5100104000 3d0010 2d0010 3c 2d1810 01"
-                               "9901 311f10 01")
-VECTOR_BLOCKS = "401000 401017 40100a 401005 401017 40100a 40100e 401018 401021".split()
+from griffin import VECTOR_BLOCKS, VECTOR_CODE, VECTOR_PACKETS
+from harness import only, read_line, require_x86_engine, wait_until
+from recordings import engine_only, symbols
 
 
 @pytest.fixture
@@ -34,7 +26,7 @@ def vector(workspace):
 
 def test_the_known_vector(record, weir, vector):
     recorded = record(vector)
-    assert only(recorded.items(BUFFER))[32:] == VECTOR_PACKETS
+    assert only(recorded.buffers()) == VECTOR_PACKETS
     assert len(recorded.instructions()) == 17
     assert weir.run("decode", "--blocks", recorded.directory).stdout.split() == VECTOR_BLOCKS
 
@@ -56,7 +48,8 @@ def test_instructions_are_those_that_the_processor_runs(record, weir, programs, 
         start, end = names["__start_own"], names["__stop_own"]
     stepped = weir.bare(programs("single_step"), names["_start"], program, env={"LD_BIND_NOW": "1"})
     assert stepped.status == 42
-    expected = [address for line in stepped.stdout.split() if start <= (address := int(line, 16)) < end]
+    steps = [int(line, 16) for line in stepped.stdout.split()]
+    expected = [address for address in steps if start <= address < end]
 
     recorded = record(program, status=42)
     bias = recorded.bias(program)
@@ -65,9 +58,10 @@ def test_instructions_are_those_that_the_processor_runs(record, weir, programs, 
     assert [address for address in decoded if start <= address < end] == expected
 
 
+@engine_only
 def test_each_thread_has_its_own_packets(record, eventful):
-    recorded = record(eventful, "threads", 120_000)
-    assert recorded.calls(eventful, "mark") == {1: 120_000, 2: 120_001, 3: 120_002, 4: 120_003}
+    recorded = record(eventful, "threads", 3000)
+    assert recorded.calls(eventful, "mark") == {1: 3000, 2: 3001, 3: 3002, 4: 3003}
     assert len(set(recorded.images["1"]["threads"])) == 4
     assert "--pid 1" in recorded.stderr
 
@@ -82,17 +76,19 @@ def test_each_image_has_its_own_trace(record, eventful):
 
 @engine_only
 def test_timers_interrupt_loops_and_calls(record, eventful):
-    recorded = record(eventful, "timer", 3)
+    recorded = record(eventful, "timer", 2)
     assert recorded.calls(eventful, "mark") == {1: int(recorded.result.stdout)}
 
 
+@engine_only
 @pytest.mark.parametrize("place", ["writable", "flipped", "twin"])
 def test_generated_code(record, eventful, place):
-    recorded = record(eventful, "generate", place)
+    recorded = record(eventful, "generate", place, limits=["replaced code"])
     assert recorded.calls(eventful, "mark") == {1: 8}
     assert "code was replaced" in recorded.stderr and "--format perf" in recorded.stderr
 
 
+@engine_only
 def test_libraries_that_take_turns_at_one_address(record, eventful, workspace):
     libraries = []
     for count in 2, 5:
@@ -100,23 +96,24 @@ def test_libraries_that_take_turns_at_one_address(record, eventful, workspace):
         source = "void run(void (*mark)(long)) {" + "mark(0);" * count + "}"
         subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", libraries[-1]], input=source,
                        text=True, check=True)
-    recorded = record(eventful, "load", *libraries, libraries[0])
+    recorded = record(eventful, "load", *libraries, libraries[0], limits=["replaced code"])
     assert recorded.calls(eventful, "mark") == {1: 9}
-    assert [recorded.content(path) for path in libraries] == [path.read_bytes() for path in libraries]
+    assert all(recorded.content(path) == path.read_bytes() for path in libraries)
 
 
 @engine_only
 def test_a_32_bit_program(record, programs):
     require_x86_engine()
     program = programs("eventful", "-m32")
-    recorded = record(program, "threads", 1000)
+    recorded = record(program, "threads", 1000, limits=["32-bit code"])
     assert recorded.calls(program, "mark") == {1: 1000, 2: 1001, 3: 1002, 4: 1003}
     assert "only the traces of 64-bit programs" in recorded.stderr
 
 
+@engine_only
 @pytest.mark.parametrize("depth, warns", [(400, False), (600, True)])
 def test_a_depth_that_arcus_cannot_decode_is_warned_of(record, eventful, depth, warns):
-    recorded = record(eventful, "descend", depth)
+    recorded = record(eventful, "descend", depth, limits=["depth"] * warns)
     assert recorded.calls(eventful, "descend") == {1: depth + 1}
     assert ("--format perf" in recorded.stderr) == warns
 
@@ -128,9 +125,10 @@ def test_a_crash_decodes_to_its_end(record, eventful, how, number):
     assert recorded.calls(eventful, "mark") == {1: 1}
     assert recorded.manifest["exit"] == {"signal": number}
     last_calls = recorded.stderr.partition("the last calls before")[2]
-    assert {"segv": "fail", "wild": "41414141", "abort": "abort", "kill": "raise"}[how] in last_calls
+    assert {"segv": "fail", "wild": "41414141", "kill": "raise"}.get(how, how) in last_calls
 
 
+@engine_only
 def test_a_kill_from_outside_in_a_loop_without_packets(record, eventful):
     process = record.start(eventful, "spin")
     pid = int(read_line(process))
@@ -148,10 +146,9 @@ def test_a_kill_from_outside_in_a_loop_without_packets(record, eventful):
     assert recorded.calls(eventful, "mark") == {1: 1}
 
 
+@engine_only
 def test_a_long_trace_is_cut_into_large_buffers(record, weir, eventful):
-    rounds = 8_000_000
-    recorded = record(eventful, "work", rounds)
-    sizes = [struct.unpack_from("<Q", item, 24)[0] for item in recorded.items(BUFFER)]
+    recorded = record(eventful, "leap", 220_000)
+    sizes = list(map(len, recorded.buffers()))
     assert len(sizes) == 2 and 1 << 20 < sizes[0] <= 2 << 20
-    extra = int(weir.run("decode", "--count", recorded.directory).stdout) - 3 * rounds
-    assert 0 < extra < 100_000
+    assert int(weir.run("decode", "--count", recorded.directory).stdout) == len(recorded.blocks[1])

@@ -8,6 +8,7 @@ pages = [
   'weir-solve.1',
   'weir-hunt.1',
   'weir-decode.1',
+  'weir-replay.1',
   'weir-policy.1',
   'weir-cve.1',
   'weir-record.1',

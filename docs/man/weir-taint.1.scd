@@ -100,6 +100,11 @@ defaults of *weir-run*(1), and a source is not readable for being a source.
 
 ## Other
 
+*--replay* _DIR_
+	Run a recording, as *weir-replay*(1) does, in place of a command. Paths are
+	the ones that the recorded program used. The command *weir replay* _DIR_ means
+	the same.
+
 *--engine-dir*
 	Print the engine's folder, which serves as VALGRIND_LIB, and run nothing.
 

@@ -54,6 +54,9 @@ them to a policy, ask the user about the rest, and follow where their input goes
 *decode*
 	Show a recording's blocks, calls, coverage or timeline. See *weir-decode*(1).
 
+*replay*
+	Run a recorded program again, on its recorded files. See *weir-replay*(1).
+
 *policy*
 	Learn, check, explain or sign a policy. See *weir-policy*(1).
 

@@ -48,6 +48,7 @@ int command_hunt(char **argv);
 int command_learn(char **argv);
 int command_policy(char **argv);
 int command_record(char **argv);
+int command_replay(char **argv);
 int command_report(char **argv);
 int command_run(char **argv);
 int command_sign(char **argv);

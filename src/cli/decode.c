@@ -222,11 +222,13 @@ static bool is_input(const Job *job, const char *output)
     g_autofree char *written = canonical_path(output, NULL);
     g_autofree char *read = canonical_path(job->operand, NULL);
 
-    return g_str_equal(written, read) ||
-           (job->images && canonical_is_within(written, read) &&
-            g_regex_match_simple("^/((bin|mem|files|api|traces)/|trace\\.(griffin|perf)|"
-                                 "(files|misc|regs|state|settings|weir|inputs)\\.json$)",
-                                 written + strlen(read), G_REGEX_RAW, 0));
+    if (!job->images || !canonical_is_within(written, read))
+        return g_str_equal(written, read);
+
+    const char *name = written + strlen(read) + strspn(written + strlen(read), "/");
+    return g_strv_contains(recording_json_files, name) ||
+           g_regex_match_simple("^((bin|mem|files|api|traces)/|trace\\.(griffin|perf))", name,
+                                G_REGEX_RAW, 0);
 }
 
 static bool check_output(const Job *job, const char *path, WeirError **error)

@@ -14,6 +14,7 @@ static const struct {
     {"taint", command_taint, "Show which input bytes reach which code and which output"},
     {"record", command_record, "Capture a run, to analyse or replay it elsewhere"},
     {"decode", command_decode, "Show a recording's blocks, calls, coverage or timeline"},
+    {"replay", command_replay, "Run a recorded program again, on its recorded files"},
     {"solve", command_solve, "Work out inputs that take the other side of each branch"},
     {"hunt", command_hunt, "Search for inputs that make a program fault, and name the line"},
     {"policy", command_policy, "Learn, check, explain or sign a policy"},

@@ -35,6 +35,8 @@ cli_sources = files(
   'progress.c',
   'record.c',
   'record_summary.c',
+  'replay.c',
+  'replaying.c',
   'report.c',
   'run.c',
   'solve.c',

@@ -21,9 +21,10 @@
 static const Usage usage = {
     .name = "record",
     .operands = "DIRECTORY COMMAND [ARGUMENT...]",
-    .summary = "Run a command, and save its starting state, the files that it used and its whole\n"
-               "control flow, in the form that ARCUS analyses. The recording holds the environment\n"
-               "and the contents of files, so only its owner may read it.",
+    .summary =
+        "Run a command, and save its starting state, the files that it used and its whole\n"
+        "control flow, in the form that ARCUS analyses. The recording holds the environment\n"
+        "and the contents of files, so only its owner may read it.",
     .examples = "Examples:\n"
                 "  weir record trace-output /bin/ls -lht\n"
                 "  weir record --concrete-argv --drop-env '*_TOKEN' crash ./parse input.bin\n"
@@ -182,7 +183,8 @@ static GPtrArray *find_gaps(const Job *job, const Saved *saved)
 
 static bool explain_absence(const Job *job, const WeirReport *report)
 {
-    g_autofree char *name = job->options->wait_exec ? weir_printable(job->options->wait_exec) : NULL;
+    g_autofree char *name =
+        job->options->wait_exec ? weir_printable(job->options->wait_exec) : NULL;
     const char *sentence;
 
     for (size_t i = 0; (sentence = weir_report_incomplete(report, i)); i++)
@@ -246,7 +248,8 @@ static int record(const char *name, WeirSpec *spec, const TracerSettings *settin
     g_auto(Destination) destination = {.lock = -1};
     g_autoptr(WeirError) error = NULL;
 
-    if (!destination_claim(&destination, name, (uid_t)settings->uid, (gid_t)settings->gid, &error) ||
+    if (!destination_claim(&destination, name, (uid_t)settings->uid, (gid_t)settings->gid,
+                           &error) ||
         !take_ids(settings, &error) || !destination_begin(&destination, &error)) {
         destination_abandon(&destination);
         return cli_fail(error);
@@ -266,9 +269,14 @@ static int record(const char *name, WeirSpec *spec, const TracerSettings *settin
     return status;
 }
 
-#define FLAG(name, variable, help) {name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, NULL}
+#define FLAG(name, variable, help)                                                                 \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, NULL                                     \
+    }
 #define TEXT(name, letter, variable, help, value)                                                  \
-    {name, letter, 0, G_OPTION_ARG_FILENAME, &(variable), help, value}
+    {                                                                                              \
+        name, letter, 0, G_OPTION_ARG_FILENAME, &(variable), help, value                           \
+    }
 
 int command_record(char **argv)
 {

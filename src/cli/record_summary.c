@@ -90,7 +90,8 @@ static void say_crashes(const Manifest *manifest, const char *directory)
     const CapturedImage *image;
     unsigned shown = 0;
 
-    for (size_t i = 0; shown < CRASHES_SHOWN && (image = capture_image(manifest->capture, i)); i++) {
+    for (size_t i = 0; shown < CRASHES_SHOWN && (image = capture_image(manifest->capture, i));
+         i++) {
         if (!image->trace || image->end == IMAGE_EXITED || image->end == IMAGE_EXECUTED)
             continue;
         const WeirProcess *process = process_of(manifest->report, image);

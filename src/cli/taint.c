@@ -7,8 +7,10 @@
 #include "cli/job_options.h"
 #include "cli/places.h"
 #include "cli/policy_options.h"
+#include "cli/replaying.h"
 #include "config.h"
 #include "instrument/selectors.h"
+#include "report/report.h"
 #include "sandbox/spec.h"
 
 static const Usage usage = {
@@ -27,6 +29,7 @@ static const Usage usage = {
 typedef struct {
     GStrv files;
     GStrv variables;
+    char *recording;
     gboolean from_stdin;
     gboolean network;
     gboolean arguments;
@@ -40,6 +43,7 @@ static void taint_options_clear(TaintOptions *options)
 {
     g_strfreev(options->files);
     g_strfreev(options->variables);
+    g_free(options->recording);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TaintOptions, taint_options_clear)
 
@@ -59,14 +63,35 @@ static int print_engine_directory(void)
     return EXIT_SUCCESS;
 }
 
-/* Adds the files that are sources to inputs. False after printing what is wrong. */
-static bool describe_sources(const TaintOptions *options, WeirSpec *spec, GStrvBuilder *inputs)
+/* The path is the one that the recorded program used. */
+static bool parse_recorded_file(const Replaying *replaying, const char *text, FileOperand *file)
+{
+    const char *root = stage_root(replaying->stage);
+    g_autofree char *located = replaying_locate(replaying, text);
+    if (!file_operand_parse(&usage, located, file))
+        return false;
+
+    g_autofree char *without_range = file->path;
+    file->path = replaying_locate(replaying, path_below_root(root, without_range));
+    if (selector_is_pattern(file->path) || access(file->path, F_OK) == 0)
+        return true;
+
+    g_autofree char *shown = weir_printable(path_below_root(root, file->path));
+    cli_say("%s: the recording has no such file", shown);
+    return false;
+}
+
+/* Adds the files that are sources to inputs. replaying may be NULL. False after printing what is
+ * wrong. */
+static bool describe_sources(const TaintOptions *options, const Replaying *replaying,
+                             WeirSpec *spec, GStrvBuilder *inputs)
 {
     weir_spec_follow_taint(spec, !options->no_origins, options->pointers);
     weir_spec_keep_origins_exact(spec, options->exact_origins);
     for (char **text = options->files; text && *text; text++) {
         g_auto(FileOperand) file = {0};
-        if (!file_operand_parse(&usage, *text, &file))
+        if (!(replaying ? parse_recorded_file(replaying, *text, &file)
+                        : file_operand_parse(&usage, *text, &file)))
             return false;
         weir_spec_taint_file(spec, file.path, file.start, file.length);
 
@@ -113,6 +138,27 @@ static int attend_with_policy(WeirSpec *spec, PolicyOptions *rules, Outputs *out
                            audit ? WEIR_MODE_AUDIT : WEIR_MODE_ENFORCE);
 }
 
+static int taint_recording(const char *directory, const TaintOptions *options,
+                           const JobOptions *job, PolicyOptions *rules, Outputs *outputs)
+{
+    g_autoptr(WeirPolicy) policy = policy_options_build(rules, &usage);
+    g_autoptr(GStrvBuilder) unused = g_strv_builder_new();
+    g_auto(Replaying) replaying = {0};
+    if (!policy || !replaying_check_outputs(directory, outputs) ||
+        !replaying_begin(&replaying, directory, policy) ||
+        !describe_sources(options, &replaying, replaying.spec, unused) ||
+        !job_options_seconds(&usage, "--grace", job->grace, &replaying.spec->grace))
+        return STATUS_WEIR_FAILED;
+
+    for (char **path = job->excluded; path && *path; path++) {
+        g_autofree char *located = replaying_locate(&replaying, *path);
+        weir_spec_exclude(replaying.spec, located);
+    }
+    weir_spec_set_policy(replaying.spec, policy, WEIR_MODE_ENFORCE);
+    int status = attend(replaying.spec, outputs, NULL);
+    return replaying_end(&replaying) ? status : STATUS_WEIR_FAILED;
+}
+
 int command_taint(char **argv)
 {
     g_autoptr(Outputs) outputs = outputs_new();
@@ -135,6 +181,8 @@ int command_taint(char **argv)
          "Faster: say what is tainted, but not by which bytes", NULL},
         {"exact-origins", 0, 0, G_OPTION_ARG_NONE, &options.exact_origins,
          "Slower: never widen origins that are very scattered", NULL},
+        {"replay", 0, 0, G_OPTION_ARG_FILENAME, &options.recording,
+         "Run a recording, as 'weir replay' does, in place of a command", "DIR"},
         {"engine-dir", 0, 0, G_OPTION_ARG_NONE, &options.engine_directory,
          "Print the folder to use as VALGRIND_LIB", NULL},
         {"quiet", 0, 0, G_OPTION_ARG_NONE, &quiet, "Show no progress and no summary", NULL},
@@ -151,6 +199,17 @@ int command_taint(char **argv)
     if (options.engine_directory)
         return *command ? cli_misuse(&usage, "--engine-dir runs no command")
                         : print_engine_directory();
+    if (options.no_origins && options.exact_origins)
+        return cli_misuse(&usage, "--no-origins and --exact-origins contradict each other");
+
+    const char *recording = options.recording ? options.recording : replaying_named_by(command);
+    outputs_set_quiet(outputs, quiet);
+    if (options.recording && *command)
+        return cli_misuse(&usage, "--replay takes the place of a command");
+    if (recording && (audit || policy_options_confine(rules)))
+        return cli_misuse(&usage, "a replay is confined to its own files, and takes no policy");
+    if (recording)
+        return taint_recording(recording, &options, &job, rules, outputs);
     if (!*command)
         return cli_misuse(&usage, "no command to run");
     if (options.files && is_spilled_pattern(command))
@@ -158,19 +217,15 @@ int command_taint(char **argv)
                           "'%s' is not a program; --file takes one path, so repeat it, or put a "
                           "pattern in quotes",
                           *command);
-    if (options.no_origins && options.exact_origins)
-        return cli_misuse(&usage, "--no-origins and --exact-origins contradict each other");
 
     g_autoptr(WeirSpec) spec = weir_spec_new((const char *const *)command);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (!describe_sources(&options, spec, builder) || !job_options_apply(&job, &usage, spec))
+    if (!describe_sources(&options, NULL, spec, builder) || !job_options_apply(&job, &usage, spec))
         return STATUS_WEIR_FAILED;
     g_strv_builder_addv(builder, (const char **)command);
     g_strv_builder_addv(builder, (const char **)policy_options_files(rules));
     g_auto(GStrv) inputs = g_strv_builder_end(builder);
     if (!outputs_check_for_run(outputs, (const char *const *)inputs))
         return STATUS_WEIR_FAILED;
-
-    outputs_set_quiet(outputs, quiet);
     return attend_with_policy(spec, rules, outputs, audit);
 }

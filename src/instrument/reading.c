@@ -291,7 +291,8 @@ static void measure(const WeirReport *report, Source *source)
 {
     const WeirSource *shown = &source->public;
     uint64_t read_end = shown->read_count ? shown->read[shown->read_count - 1].end : 0;
-    const char *file = source_file(report, shown);
+    const char *name = source_file(report, shown);
+    g_autofree char *file = name ? report_locate(report, name) : NULL;
     struct stat status;
 
     if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) &&

@@ -99,15 +99,15 @@ static char *resolve_pattern(const char *pattern)
 }
 
 /* The engine matches a pattern against resolved paths, which a link among its files would miss. */
-static void add_linked_files(GStrvBuilder *options, const WeirSelector *selector,
-                             const char *pattern)
+static void add_linked_files(const WeirReport *report, GStrvBuilder *options,
+                             const WeirSelector *selector, const char *pattern)
 {
     g_auto(GStrv) files = selector_expand(pattern);
 
     for (char **file = files; *file; file++) {
         g_autofree char *resolved = canonical_path(*file, NULL);
         if (!g_str_equal(resolved, *file))
-            add_ranged(options, "--weir-file", selector, resolved);
+            add_ranged(options, "--weir-file", selector, report_shorten(report, resolved));
     }
 }
 
@@ -127,12 +127,12 @@ static bool apply_path(const WeirSelector *given, WeirReport *report, GStrvBuild
     g_autofree char *name = is_pattern ? resolve_pattern(given->name) : resolve_file(given, error);
     if (!name)
         return false;
-    selector.name = name;
+    selector.name = report_shorten(report, name);
     selector.kind = is_pattern ? WEIR_SELECT_GLOB : WEIR_SELECT_FILE;
     report_add_selector(report, &selector);
-    add_ranged(options, is_pattern ? "--weir-glob" : "--weir-file", &selector, name);
+    add_ranged(options, is_pattern ? "--weir-glob" : "--weir-file", &selector, selector.name);
     if (is_pattern)
-        add_linked_files(options, &selector, name);
+        add_linked_files(report, options, &selector, name);
     return true;
 }
 

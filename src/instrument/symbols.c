@@ -78,8 +78,10 @@ static Module *module_of(Symbols *symbols, const Instruction *instruction, uint6
         return NULL;
     }
     if (!g_hash_table_contains(symbols->modules, path) &&
-        g_hash_table_size(symbols->modules) < MODULE_LIMIT)
-        g_hash_table_insert(symbols->modules, (void *)path, module_open(path));
+        g_hash_table_size(symbols->modules) < MODULE_LIMIT) {
+        g_autofree char *located = report_locate(symbols->report, path);
+        g_hash_table_insert(symbols->modules, (void *)path, module_open(located));
+    }
 
     Module *module = g_hash_table_lookup(symbols->modules, path);
     return module && module_address(module, instruction->offset, address) ? module : NULL;

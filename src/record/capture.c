@@ -155,6 +155,15 @@ static bool take(const Message *message, void *data)
     }
 }
 
+static void tick(uint32_t number, void *data)
+{
+    Capture *self = data;
+    Entry *entry = g_hash_table_lookup(self->by_number, GUINT_TO_POINTER(number));
+
+    if (entry && entry->writer)
+        trace_writer_tick(entry->writer);
+}
+
 static void close_image(uint32_t number, bool is_damaged, void *data)
 {
     Capture *self = data;
@@ -213,7 +222,8 @@ static void *begin(const WeirSpec *spec, WeirReport *report, EngineSpec *engine,
         !(self->journal = journal_new(error)))
         return NULL;
     engine->journal = journal_descriptor(self->journal);
-    self->channels = channels_open(self->journal, (ChannelHandler){take, close_image, self}, error);
+    self->channels =
+        channels_open(self->journal, (ChannelHandler){take, tick, close_image, self}, error);
     return self->channels ? self : NULL;
 }
 

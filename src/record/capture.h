@@ -41,7 +41,6 @@ typedef struct {
     ImageEnd end;
     uint32_t last_thread; /* the one that ran last */
     uint64_t items;
-    uint64_t packet_bytes;
     uint64_t plain_bytes; /* of the log */
     uint64_t packed_bytes;
     bool went_deep;     /* more calls or returns were unmatched than ARCUS's decoder takes */

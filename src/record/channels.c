@@ -107,7 +107,7 @@ static void release(Channels *self, uint32_t number)
     __atomic_store_n(&channel->image, 0, __ATOMIC_RELEASE);
 }
 
-static void serve_all(Channels *self, bool looks_for_ends, bool is_last)
+static void serve_all(Channels *self, bool has_ticked, bool is_last)
 {
     for (uint32_t number = 0; number < self->count; number++) {
         Progress *progress = &self->progress[number];
@@ -117,10 +117,12 @@ static void serve_all(Channels *self, bool looks_for_ends, bool is_last)
         if (!progress->image)
             continue;
 
-        bool has_ended = is_last || (looks_for_ends && is_abandoned(self, number));
+        bool has_ended = is_last || (has_ticked && is_abandoned(self, number));
         drain(self, number);
         if (has_ended)
             release(self, number);
+        else if (has_ticked)
+            self->handler.tick(progress->image, self->handler.data);
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     /* Returns false for one that makes no sense. The rest of that image's are then dropped. */
     bool (*take)(const Message *message, void *data);
+    void (*tick)(uint32_t image, void *data);
     void (*close)(uint32_t image, bool is_damaged, void *data);
     void *data;
 } ChannelHandler;

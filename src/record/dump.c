@@ -125,7 +125,8 @@ static void copy_binary(Dump *dump, const char *name, int file, const char *key)
     }
     if (!g_hash_table_contains(dump->blobs, key)) {
         store_copy(dump->store, UNHASHED, file);
-        g_hash_table_insert(dump->blobs, g_strdup(key), store_by_hash(dump->store, UNHASHED, BLOBS));
+        g_hash_table_insert(dump->blobs, g_strdup(key),
+                            store_by_hash(dump->store, UNHASHED, BLOBS));
     }
     link_to_blob(dump, name, g_hash_table_lookup(dump->blobs, key));
 }
@@ -186,8 +187,8 @@ static void begin_mapping(Dump *dump, pid_t pid, const MappingMessage *mapping, 
 static void begin_snapshot(Dump *dump, const SnapshotMessage *snapshot)
 {
     dump->current = *snapshot;
-    dump->folder = snapshot->is_api ? g_strdup_printf("api/%" PRIx64 "-%u/", snapshot->registers.rip,
-                                                      snapshot->occurrence)
+    dump->folder = snapshot->is_api ? g_strdup_printf("api/%" PRIx64 "-%u/",
+                                                      snapshot->registers.rip, snapshot->occurrence)
                                     : g_strdup("");
     g_hash_table_remove_all(dump->copied);
     g_hash_table_remove_all(dump->libraries);

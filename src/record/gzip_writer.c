@@ -17,6 +17,9 @@ static void append(GzipWriter *writer, const void *bytes, size_t size)
         store_write(writer->store, writer->name, fd, header, sizeof header, 0);
         writer->size = sizeof header;
     }
+    if (writer->has_draft && ftruncate(fd, (off_t)writer->size) < 0)
+        store_fail(writer->store, writer->name);
+    writer->has_draft = false;
     store_write(writer->store, writer->name, fd, bytes, size, writer->size);
     writer->size += size;
 }
@@ -35,6 +38,14 @@ void gzip_writer_add(GzipWriter *writer, const void *bytes, size_t size)
     deflateEnd(&stream);
     writer->checksum = crc32(writer->checksum, bytes, size);
     writer->plain_size += size;
+}
+
+void gzip_writer_draft(GzipWriter *writer, const void *bytes, size_t size)
+{
+    GzipWriter with_draft = *writer;
+
+    gzip_writer_add(&with_draft, bytes, size);
+    writer->has_draft = true;
 }
 
 void gzip_writer_finish(GzipWriter *writer)

@@ -250,10 +250,12 @@ void manifest_finish(Store *store, const Manifest *manifest)
     json_put_string(out, MEMBER, "backend", "valgrind");
     put_gaps(out, manifest);
     json_put_string(out, MEMBER, "program", saved->program);
-    json_put_strings(out, MEMBER, "argv", (const char *const *)saved->argv + saved->added_arguments);
+    json_put_strings(out, MEMBER, "argv",
+                     (const char *const *)saved->argv + saved->added_arguments);
     json_put_strings(out, MEMBER, "environment", (const char *const *)saved->environment);
     json_put_string(out, MEMBER, "cwd", saved->cwd);
     put_identity(out);
+    json_put_integer(out, MEMBER, "parent_pid", saved->parent_pid);
     json_put_integer(out, MEMBER, "umask", saved->umask);
     if (manifest->options->has_snapshot_address)
         json_put_integer(out, MEMBER, "snapshot_rva", manifest->options->snapshot_address);

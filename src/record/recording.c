@@ -29,6 +29,10 @@ enum {
     NANOSECONDS = 1000000000,
 };
 
+const char *const recording_json_files[] = {
+    "files.json", "misc.json", "regs.json", "settings.json", "state.json", MANIFEST, INPUTS, NULL,
+};
+
 int recording_open_regular(int pin)
 {
     AUTO_CLOSE int owned = pin;
@@ -187,6 +191,7 @@ static void read_identity(JsonCursor *cursor, Recording *self)
     json_object *list = NULL;
     gid_t group = field_optional_count(cursor, "gid", 0);
 
+    self->parent = (pid_t)(field_optional_count(cursor, "parent_pid", 0) & INT32_MAX);
     self->uid = field_optional_count(cursor, "uid", 0);
     self->umask = field_optional_count(cursor, "umask", S_IWGRP | S_IWOTH) & ACCESSPERMS;
     g_array_append_val(self->groups, group);
@@ -258,7 +263,8 @@ static void take_image(json_object *root, const char *key, size_t index, json_ob
     if (!cursor->error)
         add_image(reading->recording,
                   (RecordedImage){field_string(cursor, "name"), field_string(cursor, "path"),
-                                  field_optional_string(cursor, "trace")});
+                                  field_optional_string(cursor, "trace"),
+                                  optional_length(cursor, "threads", &(json_object *){0})});
 }
 
 static bool read_manifest(Recording *self, WeirError **error)
@@ -313,7 +319,7 @@ Recording *recording_open(const char *directory, WeirError **error)
 
     for (size_t i = 0; !self->images->len && i < G_N_ELEMENTS(traces); i++) {
         if (has_file(self, traces[i]))
-            add_image(self, (RecordedImage){g_strdup("1"), NULL, g_strdup(traces[i])});
+            add_image(self, (RecordedImage){g_strdup("1"), NULL, g_strdup(traces[i]), 0});
     }
     if (self->is_weirs || self->images->len)
         return g_steal_pointer(&self);

@@ -37,6 +37,7 @@ typedef struct {
     char *name;
     char *path;  /* NULL in a recording of ARCUS's */
     char *trace; /* from the directory; NULL if there is none */
+    size_t threads;
 } RecordedImage;
 
 typedef struct {
@@ -53,6 +54,7 @@ typedef struct {
     GStrv argv;
     GStrv environment;
     char *cwd;
+    pid_t parent; /* or 0 */
     uid_t uid;
     GArray *groups; /* of gid_t; the main one is first */
     mode_t umask;
@@ -62,6 +64,9 @@ typedef struct {
     uint64_t snapshot_address;
     bool snapshot_api;
 } Recording;
+
+/* At the top of the directory. Ends with NULL. */
+extern const char *const recording_json_files[];
 
 Recording *recording_open(const char *directory, WeirError **error);
 /* Without reading weir.json, for one whose files alone are wanted. */

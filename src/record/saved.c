@@ -115,6 +115,7 @@ static void take_record(Collector *self, const KeptRecord *record, char **string
     } else if (record->kind == KEPT_ENVIRONMENT) {
         g_strfreev(saved->environment);
         saved->environment = g_strdupv(strings);
+        saved->parent_pid = record->value;
     } else if (record->kind == KEPT_STREAM && strings[0]) {
         take_stream(saved, record, strings);
     } else if (record->kind == KEPT_STDIN && !saved->stdin_data) {

@@ -18,6 +18,7 @@ typedef struct {
     unsigned added_arguments;
     GStrv environment;
     unsigned umask;
+    unsigned parent_pid;
     SavedStream streams[3];
     char *stdin_data; /* or NULL */
 

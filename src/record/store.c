@@ -51,7 +51,8 @@ void store_write(Store *store, const char *name, int fd, const void *bytes, size
                  uint64_t offset)
 {
     for (size_t done = 0; !store->failure && done < size;) {
-        ssize_t written = pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        ssize_t written =
+            pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
         if (written < 0)
             store_fail(store, name);
         done += written;

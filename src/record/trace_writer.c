@@ -9,6 +9,7 @@ enum {
     MOST_HELD_BYTES = 16 << 20,
     MOST_RUN_BYTES = 256 << 20,
     MOST_THREADS = 1 << 24,
+    DRAFT_MICROSECONDS = 500000, /* and one more for each byte, so that drafts cost little */
 };
 
 typedef struct {
@@ -29,6 +30,9 @@ struct TraceWriter {
     uint32_t run_thread;
     size_t settled_size;
     uint64_t resumes_at;
+
+    gint64 written_at;
+    bool has_news;
 };
 
 static int compare_addresses(const void *a, const void *b, void *unused)
@@ -67,6 +71,7 @@ TraceWriter *trace_writer_new(Store *store, CapturedImage *image)
         .threads = g_array_new(false, true, sizeof(Thread)),
         .waiting = g_array_new(false, false, sizeof(uint32_t)),
         .run = g_byte_array_new(),
+        .written_at = g_get_monotonic_time(),
     };
     g_byte_array_append(writer->items, (void *)&(GriffinHeader){GRIFFIN_MAGIC, GRIFFIN_VERSION},
                         sizeof(GriffinHeader));
@@ -91,20 +96,33 @@ static void add_pages(TraceWriter *writer)
         add_item(writer, &item, sizeof item, code->data, code->len);
         g_byte_array_set_size(code, 0);
     }
+    writer->held -= (size_t)g_tree_nnodes(writer->pages) * GRIFFIN_PAGE_SIZE;
     g_tree_remove_all(writer->pages);
+}
+
+static Thread *thread_of(const TraceWriter *writer, uint32_t number)
+{
+    return &g_array_index(writer->threads, Thread, number - 1);
+}
+
+static void add_packets(TraceWriter *writer, uint32_t number, const GByteArray *packets)
+{
+    if (!packets || !packets->len)
+        return;
+
+    GriffinBuffer item = {
+        {GRIFFIN_BUFFER, 0}, TGID, number, thread_of(writer, number)->sequence, packets->len};
+    add_thread_item(writer, number);
+    add_item(writer, &item, sizeof item, packets->data, packets->len);
 }
 
 static void add_buffer(TraceWriter *writer, uint32_t number)
 {
-    Thread *thread = &g_array_index(writer->threads, Thread, number - 1);
+    Thread *thread = thread_of(writer, number);
     g_autoptr(GByteArray) packets = g_steal_pointer(&thread->packets);
-    if (!packets)
-        return;
 
-    GriffinBuffer item = {{GRIFFIN_BUFFER, 0}, TGID, number, thread->sequence++, packets->len};
-    add_thread_item(writer, number);
-    add_item(writer, &item, sizeof item, packets->data, packets->len);
-    writer->image->packet_bytes += packets->len;
+    add_packets(writer, number, packets);
+    thread->sequence += packets != NULL;
 }
 
 static void write_items(TraceWriter *writer)
@@ -112,6 +130,7 @@ static void write_items(TraceWriter *writer)
     gzip_writer_add(&writer->file, writer->items->data, writer->items->len);
     g_byte_array_set_size(writer->items, 0);
     writer->image->plain_bytes = writer->file.plain_size;
+    writer->written_at = g_get_monotonic_time();
 }
 
 static void add_everything(TraceWriter *writer)
@@ -151,7 +170,7 @@ static void end_run(TraceWriter *writer)
     if (!run->len)
         return;
 
-    Thread *thread = &g_array_index(writer->threads, Thread, number - 1);
+    Thread *thread = thread_of(writer, number);
     if (!thread->packets) {
         g_array_append_val(writer->waiting, number);
     } else if (thread->packets->len + run->len > BUFFER_BYTES) {
@@ -166,8 +185,8 @@ static void end_run(TraceWriter *writer)
     g_byte_array_set_size(run, 0);
 }
 
-bool trace_writer_packets(TraceWriter *writer, const PacketsMessage *message, const uint8_t *packets,
-                          size_t size)
+bool trace_writer_packets(TraceWriter *writer, const PacketsMessage *message,
+                          const uint8_t *packets, size_t size)
 {
     CapturedImage *image = writer->image;
     uint32_t number = message->thread;
@@ -188,6 +207,7 @@ bool trace_writer_packets(TraceWriter *writer, const PacketsMessage *message, co
     if (message->flags & PACKETS_SETTLED) {
         writer->settled_size = writer->run->len;
         writer->resumes_at = message->resumes_at;
+        writer->has_news = true;
     }
     image->last_thread = number;
     image->went_deep |= (message->flags & PACKETS_DEEP) != 0;
@@ -208,8 +228,8 @@ bool trace_writer_code(TraceWriter *writer, uint64_t start, const uint8_t *page,
 void trace_writer_module(TraceWriter *writer, RangeMessage range, const char *path)
 {
     g_autofree char *name = g_utf8_make_valid(path, -1);
-    GriffinImage item = {{GRIFFIN_IMAGE, 0},           TGID, range.start,
-                         MIN(range.length, UINT32_MAX), 0,   strlen(name)};
+    GriffinImage item = {{GRIFFIN_IMAGE, 0}, TGID, range.start, MIN(range.length, UINT32_MAX), 0,
+                         strlen(name)};
 
     add_item(writer, &item, sizeof item, name, item.length + 1);
     if (writer->items->len >= BUFFER_BYTES)
@@ -220,6 +240,30 @@ void trace_writer_flush(TraceWriter *writer)
 {
     end_run(writer);
     add_everything(writer);
+}
+
+void trace_writer_tick(TraceWriter *writer)
+{
+    if (!writer->has_news ||
+        g_get_monotonic_time() < writer->written_at + DRAFT_MICROSECONDS + (gint64)writer->held)
+        return;
+    add_pages(writer);
+    write_items(writer);
+
+    uint64_t items = writer->image->items;
+    g_autoptr(GByteArray) run =
+        g_byte_array_append(g_byte_array_new(), writer->run->data, writer->settled_size);
+    if (writer->resumes_at)
+        interrupt_run(run, writer->resumes_at);
+    for (guint i = 0; i < writer->waiting->len; i++) {
+        uint32_t number = g_array_index(writer->waiting, uint32_t, i);
+        add_packets(writer, number, thread_of(writer, number)->packets);
+    }
+    add_packets(writer, writer->run_thread, run);
+    gzip_writer_draft(&writer->file, writer->items->data, writer->items->len);
+    g_byte_array_set_size(writer->items, 0);
+    writer->image->items = items;
+    writer->has_news = false;
 }
 
 void trace_writer_finish(TraceWriter *writer)

@@ -17,6 +17,7 @@ struct WeirReport {
     GPtrArray *questions;
     GPtrArray *incomplete;
     WeirClosure closure; /* without a path unless the network closed */
+    const char *root;    /* or NULL */
     WeirTaint *taint;
     GPtrArray *selectors;
     Flows *flows;
@@ -321,6 +322,30 @@ WeirFileType report_file_type(mode_t mode)
     }
 }
 
+const char *path_below_root(const char *root, const char *path)
+{
+    if (!root || !path || !g_str_has_prefix(path, root))
+        return path;
+
+    const char *rest = path + strlen(root);
+    return !*rest ? "/" : *rest == '/' ? rest : path;
+}
+
+void report_set_root(WeirReport *report, const char *root)
+{
+    report->root = report_intern(report, root);
+}
+
+const char *report_shorten(const WeirReport *report, const char *path)
+{
+    return path_below_root(report->root, path);
+}
+
+char *report_locate(const WeirReport *report, const char *path)
+{
+    return g_strconcat(report->root && *path == '/' ? report->root : "", path, NULL);
+}
+
 static bool is_before(const struct timespec *a, const struct timespec *b)
 {
     return a->tv_sec != b->tv_sec ? a->tv_sec < b->tv_sec : a->tv_nsec < b->tv_nsec;
@@ -352,7 +377,8 @@ void report_settle_writes(WeirReport *report, const struct timespec *started)
             continue;
 
         struct stat status;
-        access->exists_after = lstat(access->path, &status) == 0;
+        g_autofree char *located = report_locate(report, access->path);
+        access->exists_after = lstat(located, &status) == 0;
         access->changed = access->exists != access->exists_after;
         if (access->exists_after) {
             access->type = report_file_type(status.st_mode);

@@ -14,6 +14,14 @@ WeirReport *report_new(const char *const *command, const char *cwd);
 
 WeirOutcome *report_outcome(WeirReport *report);
 
+/* For a run in which a folder stands in for "/". Accesses and refusals then have the paths that the
+ * program saw, and report_locate gives the machine's name for one. */
+void report_set_root(WeirReport *report, const char *root);
+const char *report_shorten(const WeirReport *report, const char *path);
+char *report_locate(const WeirReport *report, const char *path);
+/* path as it is seen from root. Either may be NULL. */
+const char *path_below_root(const char *root, const char *path);
+
 /* Adds a process, or updates the one with its id. A new id must be above all earlier ones. */
 const WeirProcess *report_put_process(WeirReport *report, const WeirProcess *process);
 

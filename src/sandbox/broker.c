@@ -17,6 +17,8 @@ static Duty duty_of_open(const Call *call, uint64_t flags)
     const Floor *floor = &call->confinement->floor;
     uint64_t mode = flags & O_ACCMODE;
 
+    if (call->view.root)
+        return DUTY_ALWAYS;
     /* Its flags are in memory, so it could become any open. */
     if (call_find(call, ARG_OPEN_HOW) &&
         (call->judged.pieces || floor->wider_reads || floor->abi < LANDLOCK_KNOWS_DEVICES))
@@ -35,8 +37,8 @@ Duty broker_duty(const Call *call, const Operands *operands)
 {
     const Confinement *confinement = call->confinement;
     CallForm form = call->info->form;
-    /* The kernel would read anew what a call rule has looked at. */
-    bool judged = call->judged.pieces != NULL;
+    /* The kernel would read anew what a call rule has looked at, and knows no other root. */
+    bool judged = call->judged.pieces || call->view.root;
 
     switch (confinement->enforces ? call->info->action : ACTION_UNSEEN) {
     case ACTION_OPEN:

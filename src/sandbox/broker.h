@@ -32,5 +32,6 @@ Route route_to_pin(int pin);
 /* Each of these is in a file of its own. */
 void broker_open(Call *call, const Operands *operands, const Resolved *file);
 long broker_inspect(const Call *call, const Resolved *file);
+long broker_give_status(const Call *call, uint64_t address, struct stat status);
 void broker_inspect_descriptor(Call *call, int number);
 long broker_change(const Call *call, const Resolved *file);

@@ -11,6 +11,7 @@
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
 #include "sandbox/questions.h"
+#include "sandbox/root.h"
 #include "sandbox/ruling.h"
 #include "sandbox/sockets.h"
 #include "sandbox/usage.h"
@@ -41,7 +42,7 @@ static Call describe(const Tracer *tracer, Task *task, const struct seccomp_noti
         .task = task,
         .traced = task->traced,
         .view = {task->tid, task->process->record.pid, tracer->tree->paths_remapped,
-                 tracer->confinement->enforces},
+                 tracer->confinement->enforces, tracer->tree->spec->root.path},
         .recorder = tracer->tree->recorder,
         .confinement = tracer->confinement,
     };
@@ -213,6 +214,7 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     Call call = describe(tracer, g_rc_box_acquire(task), request);
     bool is_served = engine_made_call(&call, request->data.nr, request->data.instruction_pointer) &&
                      engine_serve(tracer->engine, &call, request->data.nr);
+    is_served = is_served || root_serve(&call, request->data.nr);
     bool has_work = !is_served && apply_rules(tracer->tree, &call, request->data.nr);
     if (has_work && prepare(tracer->tree, &call, request->data.nr)) {
         g_rec_mutex_unlock(&supervisor_lock);

@@ -16,6 +16,8 @@
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
 #include "sandbox/procfs.h"
+#include "sandbox/root.h"
+#include "sandbox/stand_in.h"
 
 enum {
     MEMFD_EXECUTABLE = 0x10, /* from Linux 6.3 */
@@ -104,6 +106,7 @@ Engine *engine_new(const WeirSpec *spec, bool enforces)
         AUTO_CLOSE int file = (int)result_of(open(path, O_RDONLY | O_CLOEXEC));
         engine->files[abi] = file >= 0 && enforces ? copy_to_memory(file) : steal_fd(&file);
     }
+    stand_in_set_engine(engine);
     return engine;
 }
 
@@ -184,8 +187,13 @@ static GString *compose_settings(const Engine *engine, const Task *task, Abi abi
 
     read_spelling(task->tid, abi, spelling, sizeof spelling);
     add_setting(settings, image->path);
-    add_setting(settings, spelling);
-    add_setting(settings, name && name->len ? g_string_truncate(name, name->len - 1)->str : "");
+    add_setting(settings, image->stand_in ? image->stand_in->spelling : spelling);
+    if (image->stand_in)
+        add_setting(settings, task->process->exec_name);
+    else
+        add_setting(settings, name && name->len ? g_string_truncate(name, name->len - 1)->str : "");
+    if (engine->spec->root.path)
+        add_setting(settings, "--weir-own-root=yes");
 
     for (char **option = engine->spec->engine.options; *option; option++)
         add_setting(settings, *option);
@@ -235,6 +243,10 @@ void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_f
 
     g_autofree char *obstacle = find_obstacle(engine, task->tid, &start, &image->program);
     int failure = obstacle ? 0 : detour_plant(task->tid, &start, &image->own_calls);
+    if (!obstacle && !failure && image->stand_in) {
+        replace_fd(&image->program, steal_fd(&image->stand_in->program));
+        failure = stand_in_push_arguments(image->stand_in, task->tid);
+    }
     if (!obstacle && !failure) {
         image->settings = compose_settings(engine, task, start.abi, is_first);
         image->awaits_engine = true;
@@ -290,6 +302,8 @@ static long give_name(const Call *call)
     g_autofree char *entry = g_strdup_printf("fd/%d", (int)call->arguments[4]);
     g_autofree char *name = procfs_read_link(call->view.tid, entry);
 
+    if (name)
+        root_shorten(call->view.root, name);
     return name ? give_bytes(call, name, MIN(strlen(name), call->arguments[2])) : -ENOENT;
 }
 

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
+#include "report/report.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/procfs.h"
+#include "sandbox/stand_in.h"
 #include "sandbox/touch.h"
 
 /* The kernel's own limits. */
@@ -100,15 +102,47 @@ static bool resolve_helper(Call *call, const char *path, Resolved *helper)
            touch_resolve(call, &(Lookup){.directory = AT_FDCWD, .path = path}, helper);
 }
 
+/* What follows the interpreter on its line is one argument. */
+static void note_interpreter(StandIn *stand_in, const Head *head, const char *interpreter)
+{
+    const char *rest = strstr(head->text + 2, interpreter) + strlen(interpreter);
+    g_autofree char *argument = g_strstrip(g_strndup(rest, strcspn(rest, "\n")));
+
+    if (*argument)
+        g_ptr_array_insert(stand_in->interpreters, 0, g_steal_pointer(&argument));
+    g_ptr_array_insert(stand_in->interpreters, 0, g_strdup(interpreter));
+}
+
+static void note_program(StandIn *stand_in, const Head *head, int fd)
+{
+    bool is_narrow = head->text[EI_CLASS] == ELFCLASS32;
+
+    stand_in->abi = is_narrow ? ABI_I386 : ABI_X86_64;
+    if (g_str_has_prefix(head->text, ELFMAG) &&
+        head->elf64.e_machine == (is_narrow ? EM_386 : EM_X86_64))
+        stand_in->program = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static void note_obstacle(StandIn *stand_in, const Resolved *file)
+{
+    if (!stand_in)
+        return;
+    if (file->error)
+        stand_in->failure = file->error;
+    else if (!is_runnable(file) || faccessat(file->at, file->name, X_OK, AT_EMPTY_PATH) < 0)
+        stand_in->failure = EACCES;
+}
+
 static void touch_program(Call *call, const Resolved *file, int depth)
 {
     NextImage *next = &call->next;
 
     touch_object(call, file, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
+    note_obstacle(next->stand_in, file);
     if (call->answer != ANSWER_CONTINUE || !is_runnable(file) || depth > MOST_INTERPRETERS)
         return;
     g_free(next->path);
-    next->path = g_strdup(file->path->str);
+    next->path = g_strdup(path_below_root(call->view.root, file->path->str));
 
     AUTO_CLOSE int pin = resolved_pin(file);
     AUTO_CLOSE int fd = procfs_reopen(pin, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -119,15 +153,21 @@ static void touch_program(Call *call, const Resolved *file, int depth)
     if (is_script) {
         g_autofree char *interpreter = script_interpreter(&head);
         if (!next->script)
-            next->script = g_strdup(file->path->str);
+            next->script = g_strdup(next->path);
+        if (next->stand_in)
+            note_interpreter(next->stand_in, &head, interpreter);
         if (resolve_helper(call, interpreter, &helper))
             touch_program(call, &helper, depth + 1);
         return;
     }
 
     g_autofree char *loader = g_str_has_prefix(head.text, ELFMAG) ? elf_loader(fd, &head) : NULL;
-    if (resolve_helper(call, loader, &helper))
+    if (resolve_helper(call, loader, &helper)) {
         touch_object(call, &helper, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
+        note_obstacle(next->stand_in, &helper);
+    }
+    if (next->stand_in)
+        note_program(next->stand_in, &head, fd);
     /* With its bounding set emptied, the exec itself may fail, and would leave no trace. */
     if (call->confinement->privileged && has_file_capabilities(fd))
         record_withheld_capabilities(call->recorder, file->path->str);
@@ -138,5 +178,6 @@ static void touch_program(Call *call, const Resolved *file, int depth)
 void exec_touch(Call *call, const char *spelling, const Resolved *file)
 {
     call->next.name = g_strdup(basename(spelling));
+    call->next.stand_in = call->view.root ? stand_in_new() : NULL;
     touch_program(call, file, 0);
 }

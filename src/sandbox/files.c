@@ -7,6 +7,7 @@
 #include "sandbox/exec.h"
 #include "sandbox/marks.h"
 #include "sandbox/rename.h"
+#include "sandbox/root.h"
 #include "sandbox/touch.h"
 #include "sandbox/validate.h"
 
@@ -219,6 +220,8 @@ void files_serve(Call *call)
         marks_follow(one);
         marks_follow(two);
     }
+    if (call->view.root && call->answer == ANSWER_CONTINUE)
+        root_serve_path(call, &operands, &first);
     if (enforces && call->answer == ANSWER_CONTINUE)
         broker_serve(call, duty, &operands, &first, &second);
 }

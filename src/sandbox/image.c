@@ -5,6 +5,7 @@
 #include "sandbox/descriptor.h"
 #include "sandbox/procfs.h"
 #include "sandbox/spec.h"
+#include "sandbox/stand_in.h"
 
 static Image *new_image(void)
 {
@@ -36,7 +37,13 @@ Image *image_read(pid_t tid, const NextImage *next)
 
     image->argv = read_arguments(tid);
     image->script = g_strdup(next->script);
-    image->path = procfs_read_link(tid, "exe");
+    if (next->stand_in && next->stand_in->spelling) {
+        g_auto(GStrv) given = image->argv;
+        image->argv = stand_in_arguments(next->stand_in, given);
+        image->stand_in = g_atomic_rc_box_acquire(next->stand_in);
+    } else {
+        image->path = procfs_read_link(tid, "exe");
+    }
     if (!image->path)
         image->path = g_strdup(next->path ? next->path : image->argv[0] ? image->argv[0] : "?");
     return image;
@@ -50,6 +57,7 @@ static void clear_image(void *data)
     g_free(image->script);
     g_strfreev(image->argv);
     close_fd(&image->program);
+    g_clear_pointer(&image->stand_in, stand_in_release);
     if (image->settings)
         g_string_free(image->settings, true);
 }

@@ -8,7 +8,9 @@
 #include "sandbox/broker.h"
 #include "sandbox/descriptor.h"
 #include "sandbox/identity.h"
+#include "sandbox/likeness.h"
 #include "sandbox/procfs.h"
+#include "sandbox/root.h"
 #include "sandbox/xattr.h"
 
 enum { ON_THE_OBJECT = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH };
@@ -58,13 +60,25 @@ static long give_stat64(const Call *call, uint64_t address, const struct stat *s
     return call_write(call, address, &narrow, sizeof narrow);
 }
 
+long broker_give_status(const Call *call, uint64_t address, struct stat status)
+{
+    likeness_apply(call, &status);
+    if (call->abi == ABI_I386)
+        return give_stat64(call, address, &status);
+    return call_write(call, address, &status, sizeof status);
+}
+
 static long give_statx(const Call *call, const Resolved *file, unsigned mask, uint64_t address)
 {
     int flags = call_int(call, ARG_AT_FLAGS) | ON_THE_OBJECT | AT_NO_AUTOMOUNT;
     struct statx status;
 
-    if (statx(file->at, file->name, flags, mask, &status) < 0)
+    /* A copy is known by its inode, and a change by its time. */
+    if (statx(file->at, file->name, flags, mask | (call->view.root ? STATX_BASIC_STATS : 0),
+              &status) < 0)
         return -errno;
+    if (call->view.root)
+        likeness_apply_statx(call, &status);
     return call_write(call, address, &status, sizeof status);
 }
 
@@ -84,6 +98,11 @@ static long give_link_text(const Call *call, const Resolved *link, uint64_t addr
     else if ((length = readlinkat(link->at, link->name, text, sizeof text)) < 0)
         return -errno;
 
+    if (call->view.root && procfs_is_ours(link->status.st_dev) && length < (long)sizeof text) {
+        text[length] = '\0';
+        root_shorten(call->view.root, text);
+        length = (long)strlen(text);
+    }
     length = MIN(length, size);
     int failure = call_write(call, address, text, length);
     return failure ? failure : length;
@@ -116,9 +135,8 @@ long broker_inspect(const Call *call, const Resolved *file)
 
     switch (form) {
     case FORM_STAT:
-        return call_write(call, values[0], &file->status, sizeof file->status);
     case FORM_STAT64:
-        return give_stat64(call, values[0], &file->status);
+        return broker_give_status(call, values[0], file->status);
     case FORM_STATX:
         return give_statx(call, file, values[0], values[1]);
     case FORM_ACCESS:

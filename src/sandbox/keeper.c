@@ -323,7 +323,9 @@ void keeper_see_start(const Task *task, const char *spelling)
                (const char *[]){spelling, cwd ? cwd : "/", NULL});
     keeper_log((KeptRecord){KEPT_ARGUMENTS, .value = added}, (const char *const *)image->argv);
     if (environment)
-        keeper_log_text((KeptRecord){.kind = KEPT_ENVIRONMENT}, environment);
+        keeper_log_text(
+            (KeptRecord){KEPT_ENVIRONMENT, .value = (int64_t)procfs_number(status, "PPid", 10)},
+            environment);
     for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
         see_stream(pidfd, number);
     see_path(task, ".");

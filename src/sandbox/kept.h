@@ -14,11 +14,11 @@ typedef enum {
     KEPT_LISTING, /* the path; "TYPE INODE NAME" for each entry */
     KEPT_ALIAS,   /* the path; another spelling of it */
     /* These describe the first program that runs under the engine. */
-    KEPT_PROGRAM,   /* the path as given to execve; the working directory. value is the umask */
-    KEPT_ARGUMENTS, /* value is how many of them an interpreter added */
-    KEPT_ENVIRONMENT,
-    KEPT_STREAM, /* its kind; its path, or nothing. value is a file's offset */
-    KEPT_STDIN,  /* value is as for content */
+    KEPT_PROGRAM,     /* the path as given to execve; the working directory. value is the umask */
+    KEPT_ARGUMENTS,   /* value is how many of them an interpreter added */
+    KEPT_ENVIRONMENT, /* value is the parent's id */
+    KEPT_STREAM,      /* its kind; its path, or nothing. value is a file's offset */
+    KEPT_STDIN,       /* value is as for content */
 } KeptKind;
 
 typedef enum { KEPT_EXCLUDED = -1, KEPT_TOO_LARGE = -2, KEPT_UNREADABLE = -3 } KeptOmission;

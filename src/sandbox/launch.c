@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -48,6 +49,17 @@ static void tell(int channel, int number)
     send(channel, &number, sizeof number, MSG_NOSIGNAL);
 }
 
+/* The supervisor answers the first call with a descriptor; see stand_in.h. */
+static void execute_in_root(const WeirSpec *spec)
+{
+    umask(spec->root.umask);
+
+    int stand_in = execve(spec->root.program, spec->argv, environ);
+    char route[sizeof "/proc/self/fd/2147483647"];
+    if (stand_in >= 0 && snprintf(route, sizeof route, "/proc/self/fd/%d", stand_in) > 0)
+        execve(route, spec->argv, environ);
+}
+
 static _Noreturn void become_command(const WeirSpec *spec, const Confinement *confinement,
                                      const GArray *filter, int channel, atomic_int *page,
                                      pid_t supervisor)
@@ -69,7 +81,10 @@ static _Noreturn void become_command(const WeirSpec *spec, const Confinement *co
 
     dispositions_apply(spec->blocked_signals, spec->ignored_signals);
     environ = spec->environment;
-    execvp(spec->argv[0], spec->argv);
+    if (spec->root.path)
+        execute_in_root(spec);
+    else
+        execvp(spec->argv[0], spec->argv);
     tell(channel, errno);
     _exit(STATUS_NOT_EXECUTED);
 }
@@ -159,7 +174,7 @@ bool launch(const WeirSpec *spec, const Confinement *confinement, Launched *laun
 
 bool launch_check_exec(const WeirSpec *spec, const Launched *launched, WeirError **error)
 {
-    const char *name = spec->argv[0];
+    const char *name = spec->root.path ? spec->root.program : spec->argv[0];
     int number = 0;
 
     if (recv(launched->channel, &number, sizeof number, MSG_DONTWAIT) < 0)
@@ -167,7 +182,9 @@ bool launch_check_exec(const WeirSpec *spec, const Launched *launched, WeirError
 
     bool is_path = strchr(name, '/') != NULL;
     const char *what = "cannot execute";
-    if (number == ENOENT && !is_path)
+    if (spec->root.path)
+        what = "cannot execute the copy of this program, with its interpreter and loader";
+    else if (number == ENOENT && !is_path)
         what = "command not found";
     else if (number == ENOENT && access(name, F_OK) == 0)
         what = "cannot execute its interpreter or loader";

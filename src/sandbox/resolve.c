@@ -28,6 +28,7 @@ typedef struct {
     char *root_path;
     bool at_own_root; /* standing at the caller's "/", which needs no descriptor */
     bool at_nameless;
+    int portals;
 } Walk;
 
 typedef enum { STEP_ON, STEP_CROSSED_LINK, STEP_DONE } Step;
@@ -274,6 +275,31 @@ static bool kernel_would_follow(const Walk *walk)
     return fd >= 0 || (errno != ELOOP && (errno != EACCES || !is_last));
 }
 
+/* In a folder that stands in for "/", a link to its own path leads to the machine's. */
+static bool is_portal(const Walk *walk)
+{
+    const Resolved *link = walk->result;
+    const char *root = walk->view->root;
+    char text[PATH_MAX] = "";
+
+    return root && S_ISLNK(link->status.st_mode) && g_str_has_prefix(link->path->str, root) &&
+           readlinkat(link->at, link->name, text, sizeof text - 1) > 0 &&
+           g_str_equal(text, link->path->str + strlen(root));
+}
+
+static Step cross_portal(Walk *walk)
+{
+    GString *path = walk->result->path;
+    char *expanded = g_strconcat(path->str + strlen(walk->view->root), walk->rest, NULL);
+
+    g_free(walk->expanded);
+    walk->rest = walk->expanded = expanded;
+    move_to(walk, -1);
+    walk->at_own_root = true;
+    g_string_assign(path, "/");
+    return ++walk->portals > MOST_LINKS ? fail(walk, ELOOP) : STEP_CROSSED_LINK;
+}
+
 /* The result's path is the link's own, and the rest starts after it. */
 static Step cross_link(Walk *walk)
 {
@@ -372,6 +398,8 @@ static Step take_component(Walk *walk)
     result->wants_directory |= is_last && slash_follows;
     bool follows =
         !is_last || walk->last == LAST_FOLLOW || (walk->last == LAST_KEEP_LINK && slash_follows);
+    if ((follows || walk->last != LAST_NAME) && is_portal(walk))
+        return cross_portal(walk);
     if (S_ISLNK(result->status.st_mode) && follows && *name)
         return cross_link(walk);
     if (is_last)
@@ -399,7 +427,12 @@ static bool start(Walk *walk, const Lookup *lookup)
         adopt_root(walk);
         return true;
     }
-    if (walk->view->own_root) {
+    if (walk->view->root) {
+        walk->root = open_path(AT_FDCWD, walk->view->root, O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+        walk->root_path = g_strdup(walk->view->root);
+        if (walk->root < 0)
+            return jump_to(walk, -1);
+    } else if (walk->view->own_root) {
         if (!jump_to(walk, procfs_open(walk->view->tid, "root", O_PATH)))
             return false;
         adopt_root(walk);
@@ -440,7 +473,7 @@ void resolve(const View *view, const Lookup *lookup, Resolved *resolved)
 
     Walk walk = {view, lookup->last, resolved, lookup->path, .root = -1};
     if (lookup->glance && lookup->path[0] == '/' && !lookup->in_root && !view->own_root &&
-        glance(&walk, lookup->glance))
+        !view->root && glance(&walk, lookup->glance))
         return;
 
     Step step = start(&walk, lookup) ? STEP_CROSSED_LINK : STEP_DONE;

@@ -13,6 +13,7 @@ typedef struct {
     pid_t pid;
     bool own_root; /* its root or its mounts may differ from the caller's */
     bool wary; /* the result will be acted on, so a directory moved meanwhile must not mislead */
+    const char *root; /* the folder that stands in for "/", or NULL; see root.h */
 } View;
 
 typedef enum {

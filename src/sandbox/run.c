@@ -87,8 +87,8 @@ static void take_access(WeirRun *run, const WireHeader *header)
         .exists = body->exists,
         .allowed = body->allowed,
     };
-    access.path = next_string(&strings);
-    access.other_path = next_optional_string(&strings);
+    access.path = report_shorten(run->report, next_string(&strings));
+    access.other_path = report_shorten(run->report, next_optional_string(&strings));
     access.operation = next_string(&strings);
 
     const WeirAccess *added = report_add_access(run->report, &access);
@@ -119,7 +119,7 @@ static void take_refusal(WeirRun *run, const WireRefusal *body, uint64_t count)
 {
     const char *strings = (const char *)(body + 1);
     WeirRefusal refusal = {.count = count, .process = body->process};
-    refusal.target = next_string(&strings);
+    refusal.target = report_shorten(run->report, next_string(&strings));
     refusal.action = next_string(&strings);
     refusal.rule = next_string(&strings);
     refusal.remedy = next_optional_string(&strings);
@@ -381,7 +381,9 @@ WeirRun *weir_run_start(const WeirSpec *spec, WeirError **error)
     g_autoptr(WeirRun) run = g_new0(WeirRun, 1);
     run->supervisor = (Spawned){.socket = -1, .pidfd = -1};
     run->received = g_byte_array_new();
-    run->report = report_new((const char *const *)spec->argv, cwd);
+    run->report =
+        report_new((const char *const *)spec->argv, path_below_root(spec->root.path, cwd));
+    report_set_root(run->report, spec->root.path);
     report_outcome(run->report)->audited = spec->policy && spec->mode == WEIR_MODE_AUDIT;
     run->handler = spec->handler;
     run->handler_data = spec->handler_data;

@@ -7,7 +7,7 @@
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(aayaayayaaya(ayayb)ddbbbbbbittmvuayayaayiayayt)"
+#define ENCODED_TYPE "(mvaayaayayaaya(ayayb)ddbbbbbbittmvuayayaayiayayt)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -49,6 +49,9 @@ void weir_spec_free(WeirSpec *spec)
     weir_policy_free(spec->policy);
     g_free(spec->supervisor);
     g_free(spec->temporary);
+    g_free(spec->root.path);
+    g_free(spec->root.program);
+    g_clear_pointer(&spec->root.likenesses, g_variant_unref);
     engine_spec_clear(&spec->engine);
     if (spec->analysis)
         spec->analysis->free_description(spec->description);
@@ -189,6 +192,15 @@ static GVariant *encode_spare_rules(const GPtrArray *rules)
     return g_variant_builder_end(&list);
 }
 
+static GVariant *encode_root(const RootSpec *root)
+{
+    if (!root->path)
+        return NULL;
+    return g_variant_new("(^ay^ayuuui@*)", root->path, root->program, root->umask,
+                         root->persona.user, root->persona.group, root->persona.parent,
+                         root->likenesses);
+}
+
 GStrv spec_environment(const WeirSpec *spec, const char *temporary)
 {
     g_auto(GStrv) given = spec->environment ? g_strdupv(spec->environment) : g_get_environ();
@@ -207,12 +219,12 @@ GVariant *spec_encode(const WeirSpec *spec, const EngineSpec *engine, const char
     uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
 
     return g_variant_ref_sink(g_variant_new(
-        "(^aay^aay^ay@aay@a(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", spec->argv, environment,
-        spec->directory, excluded, encode_spare_rules(spec->spared), spec->timeout, spec->grace,
-        spec->inherit_descriptors, spec->report_children, spec->job_control, spec->asking,
-        spec->traps_execs, spec->measures, getpid(), blocked, dispositions_ignored(),
-        spec->policy ? policy_encode(spec->policy) : NULL, spec->mode, temporary ? temporary : "",
-        engine->directory ? engine->directory : "",
+        "(mv^aay^aay^ay@aay@a(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", encode_root(&spec->root),
+        spec->argv, environment, spec->directory, excluded, encode_spare_rules(spec->spared),
+        spec->timeout, spec->grace, spec->inherit_descriptors, spec->report_children,
+        spec->job_control, spec->asking, spec->traps_execs, spec->measures, getpid(), blocked,
+        dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL, spec->mode,
+        temporary ? temporary : "", engine->directory ? engine->directory : "",
         engine->options ? engine->options : (char *[]){NULL}, engine->journal,
         engine->awaited ? engine->awaited : "", engine->keep_in ? engine->keep_in : "",
         engine->most_kept_bytes));
@@ -225,19 +237,24 @@ WeirSpec *spec_decode(GBytes *bytes)
     g_autoptr(GVariantIter) excluded = NULL;
     g_autoptr(GVariantIter) spared = NULL;
     g_autoptr(GVariant) policy = NULL;
+    g_autoptr(GVariant) root = NULL;
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(^aay^aay^&ayaaya(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", &spec->argv,
-                  &spec->environment, &text, &excluded, &spared, &spec->timeout, &spec->grace,
-                  &spec->inherit_descriptors, &spec->report_children, &spec->job_control,
-                  &spec->asking, &spec->traps_execs, &spec->measures, &spec->host,
-                  &spec->blocked_signals, &spec->ignored_signals, &policy, &spec->mode,
+    g_variant_get(encoded, "(mv^aay^aay^&ayaaya(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", &root,
+                  &spec->argv, &spec->environment, &text, &excluded, &spared, &spec->timeout,
+                  &spec->grace, &spec->inherit_descriptors, &spec->report_children,
+                  &spec->job_control, &spec->asking, &spec->traps_execs, &spec->measures,
+                  &spec->host, &spec->blocked_signals, &spec->ignored_signals, &policy, &spec->mode,
                   &spec->temporary, &spec->engine.directory, &spec->engine.options,
                   &spec->engine.journal, &spec->engine.awaited, &spec->engine.keep_in,
                   &spec->engine.most_kept_bytes);
     if (!*spec->engine.directory)
         g_clear_pointer(&spec->engine.directory, g_free);
+    if (root)
+        g_variant_get(root, "(^ay^ayuuui@*)", &spec->root.path, &spec->root.program,
+                      &spec->root.umask, &spec->root.persona.user, &spec->root.persona.group,
+                      &spec->root.persona.parent, &spec->root.likenesses);
     spec->policy = policy ? policy_decode(policy) : NULL;
     weir_spec_set_directory(spec, text);
     while (g_variant_iter_next(excluded, "^&ay", &text))

@@ -6,6 +6,7 @@
 
 #include "policy/policy.h"
 #include "sandbox/analysis.h"
+#include "sandbox/root_spec.h"
 
 typedef struct {
     char *name;
@@ -29,6 +30,7 @@ struct WeirSpec {
     gboolean measures;    /* each process's memory and transfers, even in a quiet run */
     WeirPolicy *policy;   /* NULL to watch */
     WeirMode mode;
+    RootSpec root;
 
     /* These stay in the caller. */
     int streams[3];

@@ -19,6 +19,7 @@
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
 #include "sandbox/relay.h"
+#include "sandbox/root.h"
 #include "sandbox/secrets.h"
 #include "sandbox/servers.h"
 #include "sandbox/temporary.h"
@@ -94,6 +95,8 @@ static bool start(Supervisor *self, WeirError **error)
     if (!confinement_init(&self->confinement, spec, error) ||
         !keeper_init(spec, self->confinement.scopes, error))
         return false;
+    if (spec->root.path)
+        root_init(&spec->root);
     self->recorder.scopes = self->confinement.scopes;
     self->recorder.refusals_only = self->confinement.quiet;
     if (self->confinement.quiet)

@@ -9,6 +9,10 @@
 
 #include "weir/weir.h"
 
+/* See stand_in.h. */
+typedef struct StandIn StandIn;
+void stand_in_release(StandIn *stand_in);
+
 /* The program that a process runs, shared with the children that it forks. */
 typedef struct {
     char *path;
@@ -20,6 +24,7 @@ typedef struct {
     bool awaits_engine;
     int program; /* until the engine has taken it */
     GString *settings;
+    StandIn *stand_in; /* or NULL */
 } Image;
 
 /* What a thread's latest execve would start, until it is known whether it did. */
@@ -27,8 +32,9 @@ typedef struct {
     char *name; /* the last component, as the caller spelled it */
     char *path;
     char *script;
-    GSList *approved; /* the paths that the user let it execute */
-    bool privileged;  /* bare, it would gain a user, a group or capabilities */
+    GSList *approved;  /* the paths that the user let it execute */
+    bool privileged;   /* bare, it would gain a user, a group or capabilities */
+    StandIn *stand_in; /* or NULL */
 } NextImage;
 
 typedef struct {
@@ -97,5 +103,6 @@ static inline void next_image_clear(NextImage *next)
     g_free(next->path);
     g_free(next->script);
     g_slist_free_full(next->approved, g_free);
+    g_clear_pointer(&next->stand_in, stand_in_release);
     *next = (NextImage){0};
 }

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static volatile long sink;
 static volatile sig_atomic_t ticks;
+static pthread_barrier_t halfway;
 
 __attribute__((noinline)) static void mark(long value)
 {
@@ -27,13 +29,31 @@ __attribute__((noinline)) static void *work(void *rounds)
     return NULL;
 }
 
+/* Calls that are far apart make the most bytes of packets. */
+static void leap(long rounds)
+{
+    long (*volatile distant)(long) = labs;
+    void (*volatile close_by)(long) = mark;
+
+    while (rounds-- > 0)
+        close_by(distant(rounds));
+}
+
+static void *work_in_turns(void *rounds)
+{
+    work((void *)((long)rounds / 2));
+    pthread_barrier_wait(&halfway);
+    return work((void *)(((long)rounds + 1) / 2));
+}
+
 static void threads(long rounds)
 {
     pthread_t ids[3];
 
+    pthread_barrier_init(&halfway, NULL, 4);
     for (long i = 0; i < 3; i++)
-        pthread_create(&ids[i], NULL, work, (void *)(rounds + i + 1));
-    work((void *)rounds);
+        pthread_create(&ids[i], NULL, work_in_turns, (void *)(rounds + i + 1));
+    work_in_turns((void *)rounds);
     for (long i = 0; i < 3; i++)
         pthread_join(ids[i], NULL);
 }
@@ -108,6 +128,14 @@ static void generate_in(const char *place)
         generate(page, page, strcmp(place, "flipped") == 0);
 }
 
+static void show_ids(void)
+{
+    struct stat made;
+    int failure = seteuid(getuid()) | fstat(creat("made", 0600), &made);
+
+    printf("%d %u %u %u %d\n", failure, geteuid(), getgid(), made.st_uid, getppid());
+}
+
 static void load(char **libraries)
 {
     for (; *libraries; libraries++) {
@@ -127,7 +155,7 @@ __attribute__((noinline)) static void fail(const char *how)
 {
     mark(0);
     if (strcmp(how, "segv") == 0)
-        *(volatile long *)sink = 1;
+        *(volatile long *)(sink + sizeof sink) = 1;
     if (strcmp(how, "wild") == 0)
         ((void (*)(void))(sink + 0x41414141))();
     if (strcmp(how, "abort") == 0)
@@ -148,6 +176,8 @@ int main(int argc, char **argv)
 
     if (strcmp(what, "work") == 0)
         work((void *)number);
+    else if (strcmp(what, "leap") == 0)
+        leap(number);
     else if (strcmp(what, "threads") == 0)
         threads(number);
     else if (strcmp(what, "family") == 0)
@@ -156,6 +186,8 @@ int main(int argc, char **argv)
         timer(number);
     else if (strcmp(what, "generate") == 0)
         generate_in(argv[2]);
+    else if (strcmp(what, "ids") == 0)
+        show_ids();
     else if (strcmp(what, "load") == 0)
         load(argv + 2);
     else if (strcmp(what, "descend") == 0)

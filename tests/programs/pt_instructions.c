@@ -16,7 +16,8 @@ typedef struct Code {
 
 static Code *newest;
 
-static int read_code(uint8_t *copy, size_t size, const struct pt_asid *asid, uint64_t ip, void *data)
+static int read_code(uint8_t *copy, size_t size, const struct pt_asid *asid, uint64_t ip,
+                     void *data)
 {
     size_t done = 0;
 
