@@ -44,10 +44,10 @@ class Bench:
         """Those of the names that were asked for, or all if none was."""
         return [name for name in names if name in self.only] or list(names)
 
-    def compile(self, name: str) -> Path:
+    def compile(self, name: str, *libraries: str) -> Path:
         program = self.directory / name
         source = Path(__file__).with_name(f"{name}.c")
-        subprocess.run(["cc", "-O2", source, "-o", program], check=True)
+        subprocess.run(["cc", "-O2", source, "-o", program, *libraries], check=True)
         return program
 
     def medians(self, commands: Sequence[Command], rounds: int) -> list[float]:
