@@ -66,7 +66,7 @@ def test_what_a_new_version_touches(weir):
     assert lines[:3] == [*(f"+ run {shutil.which(name)} (by bash)" for name in ("env", "true")),
                          f"+ connect 127.0.0.1:{port} (by bash)"]
     assert [line for line in lines[3:] if " /" not in line] == [
-        "+ probe ../.token (by bash, absent)", "+ write notes (by bash)", "- write gone (by bash)"]
+        "+ write notes (by bash)", "+ probe ../.token (by bash, absent)", "- write gone (by bash)"]
     assert "the old run exited with 0, and the new one exited with 2" in result.stderr
 
 

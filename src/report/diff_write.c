@@ -9,8 +9,8 @@
 
 typedef struct {
     const Difference *difference;
-    char *name; /* printable */
-    bool is_system;
+    char *name;      /* printable */
+    bool is_routine; /* it only looks at the system's own files */
 } Line;
 
 static void line_clear(void *line)
@@ -33,7 +33,8 @@ static Line make_line(const Difference *difference, const Places *places)
         words_append_location(name, &location, NULL);
     }
     return (Line){difference, g_string_free(name, false),
-                  difference->name && places_is_system(places, difference->name)};
+                  difference->name && places_is_system(places, difference->name) &&
+                      !g_str_equal(difference->action, "write")};
 }
 
 /* A pattern that matches a folder also covers what is in it. */
@@ -73,7 +74,8 @@ static int by_interest(const void *left, const void *right)
     const int orders[] = {
         (int)a->difference->group - (int)b->difference->group,
         b->difference->is_new - a->difference->is_new,
-        a->is_system - b->is_system,
+        a->is_routine - b->is_routine,
+        a->difference->is_probe - b->difference->is_probe,
         strcmp(a->name, b->name),
         strcmp(a->difference->action, b->difference->action),
     };
