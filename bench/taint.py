@@ -78,9 +78,10 @@ def under(bench: Bench, tool: str, program: list[str]) -> Command:
     return [bench.weir, "taint", *flags[tool], "--", *program]
 
 
-def cost_of(bench: Bench, command: Command) -> Cost:
-    with tempfile.TemporaryFile() as errors, open(bench.directory / "output", "w+b") as output:
-        process = subprocess.Popen(command, cwd=bench.directory, stdin=subprocess.DEVNULL,
+def cost_of(bench: Bench, command: Command, stdin: str = os.devnull) -> Cost:
+    with (tempfile.TemporaryFile() as errors, open(bench.directory / "output", "w+b") as output,
+          open(bench.directory / stdin, "rb") as given):
+        process = subprocess.Popen(command, cwd=bench.directory, stdin=given,
                                    stdout=output, stderr=errors,
                                    env=os.environ | {"LC_ALL": "C"})
         _, status, usage = os.wait4(process.pid, 0)
@@ -125,6 +126,37 @@ def taint(bench: Bench) -> Iterator[Row]:
         layer = LAYERS[name]
         yield Row(f"geometric mean: {name} / {layer.peer}", statistics.geometric_mean(values),
                   f"goal {layer.goal:g}", layer.at_most)
+
+
+PIPELINES = {
+    "gzip": (MEGABYTE, ["tail -n +2", "gzip -n", "dd conv=swab bs=64K iflag=fullblock"]),
+    "sort": (4 * MEGABYTE, ["cut -c 3-", "sort --parallel=1", "uniq"]),
+}
+
+
+@case
+def taint_pipeline(bench: Bench) -> Iterator[Row]:
+    """CPU time of three stages joined by pipes, against each stage tainted by itself"""
+    def seconds(source: str, *command: str) -> float:
+        return cost_of(bench, [bench.weir, "taint", "--file", source, "--", *command],
+                       source).seconds
+
+    output, stage_input = bench.directory / "output", bench.directory / "between"
+    for name in bench.chosen(PIPELINES):
+        size, stages = PIPELINES[name]
+        write_inputs(bench, size)
+        joined, apart = [], []
+        for _ in range(bench.rounds or 3):
+            joined.append(seconds("text", "sh", "-c", " | ".join(stages)))
+            expected, total = output.read_bytes(), 0.0
+            for number, stage in enumerate(stages):
+                output.replace(stage_input)
+                total += seconds("between" if number else "text", *stage.split())
+            apart.append(total)
+            if output.read_bytes() != expected:
+                raise RuntimeError(f"the output of {name} differs in a pipeline")
+        yield ratio(f"{name}: joined / apart", statistics.median(joined), statistics.median(apart),
+                    at_most=1.3)
 
 
 @case

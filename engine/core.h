@@ -46,6 +46,7 @@ SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, In
                                                Off64T offset);
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 void VG_(discard_translations)(Addr start, ULong length, const HChar *who);
+SysRes VG_(do_sys_sigprocmask)(ThreadId thread, Int how, vki_sigset_t *set, vki_sigset_t *old);
 Int VG_(safe_fd)(Int fd);
 UInt VG_(get_bbs_translated)(void);
 extern VexControl vex_control;

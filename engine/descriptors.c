@@ -39,7 +39,7 @@ static Descriptor *describe(Int fd)
         .fd = fd,
         .kind = VKI_S_ISFIFO(status.mode) ? OPEN_PIPE : OPEN_DEVICE,
         .id = status.id,
-        .key = hash_mix(hash_mix(1, status.id.device), status.id.inode),
+        .key = key_of_file(status.id),
         .size = status.size,
     };
     if (VKI_S_ISSOCK(status.mode))
@@ -74,7 +74,8 @@ void descriptor_release(Descriptor *descriptor)
         return;
     if (descriptor->spans)
         VG_(deleteXA)(descriptor->spans);
-    pipe_forget(descriptor);
+    if (descriptor->conduit)
+        conduit_rest(descriptor->kind == OPEN_FILE ? descriptor->conduit : pipe_behind(descriptor));
     VG_(free)(descriptor->path);
     VG_(free)(descriptor->peer);
     VG_(free)(descriptor);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "inputs.h"
+#include "conduits.h"
 #include "kernel.h"
 #include "peers.h"
 #include "records.h"
@@ -27,8 +27,7 @@ typedef struct {
 
     JournalStream *stream; /* for datagrams, those of the latest peer */
     JournalStream spare;
-    struct Offer *offers; /* see pipes.h */
-    ULong latest_offer;
+    Conduit *conduit; /* once it has been found; see pipes.h and stores.h */
 
     Int family;
     bool talks_to_kernel;
@@ -40,6 +39,11 @@ typedef struct {
 static inline bool is_socket(const Descriptor *descriptor)
 {
     return descriptor->kind == OPEN_CONNECTION || descriptor->kind == OPEN_DATAGRAMS;
+}
+
+static inline ULong key_of_file(FileId id)
+{
+    return hash_mix(hash_mix(1, id.device), id.inode);
 }
 
 /* NULL if fd is not open. Another thread may close it at any time, so release it after use. */

@@ -14,7 +14,7 @@ void process_start(void); /* before anything else uses options.journal */
 void process_before_call(ThreadId thread, UInt number, UWord *arguments);
 void process_after_call(ThreadId thread, UInt number, UWord *arguments, SysRes result);
 
-/* sources.c and traffic.c: where taint enters and leaves. */
+/* sources.c, traffic.c and passages.c: where taint enters and leaves. */
 bool sources_option(const HChar *argument);
 void sources_start(void);
 void sources_first_instruction(ThreadId thread); /* of the image: taints arguments and variables */

@@ -114,6 +114,11 @@ bool journal_fetch(ULong whereabouts, void *bytes, SizeT size)
                        whereabouts >> 32) == (Word)size;
 }
 
+Author journal_author(void)
+{
+    return (Author){image, segment->pid};
+}
+
 static Word compare_names(const void *a, const void *b)
 {
     return VG_(strcmp)(((const Name *)a)->text, ((const Name *)b)->text);

@@ -25,6 +25,9 @@ void journal_commit(void);
 ULong journal_whereabouts(const void *record);
 bool journal_fetch(ULong whereabouts, void *bytes, SizeT size);
 
+/* Of the record in hand. */
+Author journal_author(void);
+
 /* The number of a name. Each text is recorded once. */
 UInt journal_name(const HChar *text);
 void journal_note(NoteKind kind, UInt value, Place place, const HChar *text);

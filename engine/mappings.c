@@ -5,17 +5,19 @@
  */
 #include "mappings.h"
 
+#include "inflows.h"
 #include "labels.h"
 #include "options.h"
 #include "outputs.h"
 #include "shadow.h"
 #include "sites.h"
+#include "stores.h"
 
 #define PAGE ((SizeT)VKI_PAGE_SIZE)
 
 enum { MADV_DONTNEED = 4, MADV_REMOVE = 9, MADV_DONTNEED_LOCKED = 24 };
 
-/* A mapping that is shared, or of a source. */
+/* A mapping that is shared, or of a file that has taint. */
 typedef struct {
     Addr start;
     Addr end;
@@ -102,10 +104,19 @@ static Span bytes_of(const Mapping *mapping)
         MAX(mapping->offset, MIN(mapping->offset + (mapping->end - mapping->start), size))};
 }
 
+static bool has_taint(Descriptor *file)
+{
+    return descriptor_is_source(file) || store_of(file);
+}
+
 static void taint(Mapping mapping)
 {
-    if (mapping.file && mapping.file->spans && mapping.start < mapping.end)
-        descriptor_taint(mapping.file, bytes_of(&mapping), mapping.start, "mmap");
+    if (!mapping.file || !has_taint(mapping.file) || mapping.start == mapping.end)
+        return;
+
+    Span bytes = bytes_of(&mapping);
+    Inflow inflow = inflow_of_file(mapping.file, bytes.start, "mmap");
+    inflow_taint(&inflow, mapping.start, bytes.end - bytes.start);
 }
 
 /* A byte of a source that is still where it came from was not stored there. */
@@ -149,22 +160,28 @@ static void flush_mapping(const Mapping *mapping, bool record)
     static Label labels[PAGE];
     Span bytes = bytes_of(mapping);
 
-    output_begin((Destination){.site = record ? mapping->site : 0, .target = mapping->file->path});
     for (ULong offset = bytes.start; offset < bytes.end; offset += PAGE) {
         Addr page = mapping->start + (offset - bytes.start);
         SizeT length = MIN(bytes.end - offset, PAGE);
 
-        if (shadow_is_clean(page, length))
+        if (shadow_is_clean(page, length) && !VG_(HT_lookup)(recorded, page))
             continue;
         shadow_read(page, length, masks);
         if (options.origins)
             labels_read(page, length, labels);
         if (options.origins && mapping->file->spans)
             drop_unmoved(mapping->file, (Span){offset, offset + length}, masks, labels);
-        if (has_changed(page, masks, labels, length))
-            output_masked(offset, masks, labels, length);
+        if (!has_changed(page, masks, labels, length) || !record)
+            continue;
+
+        Conduit *store = store_make(mapping->file);
+        if (store)
+            conduit_clear(store, (Span){offset, offset + length});
+        output_begin(
+            (Destination){.site = mapping->site, .target = mapping->file->path, .conduit = store});
+        output_masked(offset, masks, labels, length);
+        output_end();
     }
-    output_end();
 }
 
 static void flush(Addr start, Addr end, bool record)
@@ -199,20 +216,22 @@ static void mapped(ThreadId thread, Addr start, const UWord *arguments, ULong of
         .written = arguments[2] & VKI_PROT_WRITE,
     };
     Descriptor *file = mapping.file;
-    bool is_source = file && descriptor_is_source(file);
+    bool is_tainted = file && has_taint(file);
     FileStatus status;
 
     forget(mapping.start, mapping.end);
-    if (file && (is_source || mapping.shared)) {
+    if (file && (is_tainted || mapping.shared)) {
         descriptor_path(file);
         mapping.size = status_of_fd(file->fd, &status) ? status.size : 0;
         if (mapping.shared && options.journal >= 0 && file->kind == OPEN_FILE &&
             (flags_of_fd(file->fd) & VKI_O_ACCMODE) == VKI_O_RDWR)
             mapping.site = site_of_system_call(thread, SINK_WRITE);
     }
-    if (is_source || mapping.shared)
+    if (is_tainted || mapping.shared)
         add(mapping);
     taint(mapping);
+    if (mapping.site && store_of(file) && shadow_awake) /* that much is there already */
+        flush_mapping(&mapping, false);
     descriptor_release(file);
 }
 

@@ -22,6 +22,11 @@ typedef struct {
     Label step;
 } Stretch;
 
+typedef struct {
+    OutputRecord *record;
+    ULong tainted_bytes;
+} Offer;
+
 static Destination destination;
 static Stretch stretch;
 
@@ -32,25 +37,60 @@ static ULong record_start;
 static ULong record_end;
 static ULong tainted_bytes;
 
+static void name_output(OutputRecord *record, Destination to, UInt target, ULong byte_count)
+{
+    record->site = to.site;
+    record->target = target;
+    __atomic_store_n(&record->record.kind, RECORD_OUTPUT, __ATOMIC_RELEASE);
+    __sync_fetch_and_add(&journal->bytes_written, byte_count);
+}
+
 static void close_record(void)
 {
-    if (word_count && destination.pipe)
-        pipe_offer(destination.pipe, (Span){record_start, record_end}, words, word_count);
-    if (word_count && destination.site) {
-        UInt target = journal_name(destination.target);
-        OutputRecord *record = journal_begin(RECORD_OUTPUT, sizeof *record + word_count * 4);
+    Conduit *conduit = destination.conduit;
 
-        record->site = destination.site;
-        record->target = target;
+    if (word_count && (destination.site || conduit)) {
+        UInt target = destination.site ? journal_name(destination.target) : 0;
+        OutputRecord *record =
+            journal_begin(RECORD_OFFER, offsetof(OutputRecord, words) + word_count * sizeof(UInt));
+
         record->start = record_start;
         record->word_count = word_count;
         for (UInt i = 0; i < word_count; i++)
             record->words[i] = words[i];
+        if (destination.site)
+            name_output(record, destination, target, tainted_bytes);
+        if (conduit) {
+            record->at = record_start + destination.shift;
+            record->until = record_end + destination.shift;
+            /* So a reader need look no further back than this. */
+            if (record->until >= conduit->tainted_end) {
+                conduit->tainted_end = record->until;
+                record->until = NO_END;
+            }
+            conduit_link(conduit, record);
+        }
+        if (destination.offers)
+            VG_(addToXA)(destination.offers, &(Offer){record, tainted_bytes});
         journal_commit();
-        __sync_fetch_and_add(&journal->bytes_written, tainted_bytes);
     }
     word_count = 0;
     tainted_bytes = 0;
+}
+
+XArray *output_new_offers(void)
+{
+    return VG_(newXA)(VG_(malloc), "weir.offers", VG_(free), sizeof(Offer));
+}
+
+void output_confirm(const XArray *offers, Destination to)
+{
+    for (Word i = 0; to.site && i < VG_(sizeXA)(offers); i++) {
+        const Offer *offer = VG_(indexXA)(offers, i);
+
+        offer->record->start += to.shift;
+        name_output(offer->record, to, journal_name(to.target), offer->tainted_bytes);
+    }
 }
 
 /* Where the next piece's ranges go. */

@@ -2,233 +2,177 @@
 #include "pipes.h"
 
 #include "journal.h"
-#include "labels.h"
-#include "options.h"
-#include "shadow.h"
-#include "streams.h"
 
-#define PATIENCE_MS 2000
+#define POLL_OUT 4
 
-/* A reader's copy of an offer, and how far it has got in it. */
-typedef struct Offer {
-    struct Offer *next;
-    ULong limit; /* where the next takes over */
-    UInt word;
-    ULong offset;
-    OfferRecord record;
-} Offer;
+static Conduit *make_for(Int fd)
+{
+    Descriptor *descriptor = descriptor_hold(fd);
+    Conduit *pipe = descriptor ? conduit_make(HOP_PIPE, descriptor->key) : NULL;
+
+    descriptor_release(descriptor);
+    return pipe;
+}
+
+static UInt number_of(const Conduit *pipe)
+{
+    return pipe - journal->conduits + 1;
+}
 
 void pipes_made(Int fd)
 {
-    static bool admitted;
-    Descriptor *descriptor = descriptor_hold(fd);
+    make_for(fd);
+}
 
-    if (!descriptor)
+void pipes_made_pair(Int one, Int other)
+{
+    Conduit *first = conduits_of_all_kinds() ? make_for(one) : NULL;
+    Conduit *second = first ? make_for(other) : NULL;
+
+    if (second) {
+        first->twin = number_of(second);
+        second->twin = number_of(first);
+    }
+}
+
+/* -1 if the kernel will not say. */
+static Int unread_in(Int fd)
+{
+    Int count = -1;
+
+    kernel_call(__NR_ioctl, fd, VKI_FIONREAD, (UWord)&count, 0, 0);
+    return count;
+}
+
+/* What was in a FIFO is lost with its last descriptor, and a process outside the run may have used
+ * it meanwhile. Whoever first opens it again finds it empty and idle. */
+void pipes_opened_fifo(ThreadId thread, Int fd)
+{
+    Conduit *pipe = make_for(fd);
+
+    if (!pipe)
         return;
-    if (descriptor_stream(descriptor) != &descriptor->spare)
-        descriptor->stream->is_own_pipe = true;
-    else
-        admit_once(&admitted, "The run has too many pipes and sockets for taint to pass through "
-                              "the later pipes.");
-    descriptor_release(descriptor);
+    pipe->is_named = true;
+    if (turn_try(thread, &pipe->writing) && turn_try(thread, &pipe->reading) && !unread_in(fd))
+        pipe->read = pipe->written = MAX(pipe->read, pipe->written);
+    turn_give_back(thread, &pipe->reading);
+    turn_give_back(thread, &pipe->writing);
 }
 
-JournalStream *pipe_of(Descriptor *descriptor)
+Conduit *pipe_ahead(Descriptor *descriptor)
 {
-    if (descriptor->kind != OPEN_PIPE || !descriptor_stream(descriptor)->is_own_pipe)
+    if (descriptor->kind != OPEN_PIPE && descriptor->family != VKI_AF_UNIX)
         return NULL;
-    return descriptor->stream;
+    if (!descriptor->conduit)
+        descriptor->conduit = conduit_find(HOP_PIPE, descriptor->key);
+    return descriptor->conduit;
 }
 
-void pipe_offer(JournalStream *pipe, Span bytes, const UInt *words, UInt word_count)
+Conduit *pipe_behind(Descriptor *descriptor)
 {
-    OfferRecord *record = journal_begin(RECORD_OFFER, sizeof *record + word_count * sizeof *words);
+    Conduit *own = pipe_ahead(descriptor);
 
-    record->previous = pipe->offer;
-    record->start = bytes.start;
-    record->word_count = word_count;
-    VG_(memcpy)(record->words, words, word_count * sizeof *words);
-    pipe->offered = bytes.end;
-    __atomic_store_n(&pipe->offer, journal_whereabouts(record), __ATOMIC_RELEASE);
-    journal_commit();
+    if (!own || descriptor->kind == OPEN_PIPE)
+        return own;
+    return own->twin ? &journal->conduits[(own->twin - 1) % JOURNAL_CONDUITS] : NULL;
 }
 
-void pipe_withdraw(JournalStream *pipe)
+Turn *pipe_take_reading_turn(ThreadId thread, Conduit *pipe)
+{
+    /* The holder may never return, so nobody waits long, and threads not at all. */
+    return pipe->latest || pipe->is_named ? turn_take(thread, &pipe->reading, false, SHORT_WAIT_MS)
+                                          : NULL;
+}
+
+/* Waits a moment for room. */
+static bool is_full(Int fd)
+{
+    struct vki_pollfd room = {fd, POLL_OUT, 0};
+
+    return kernel_call(__NR_poll, (UWord)&room, 1, 1, 0, 0) == 0;
+}
+
+static bool has_signal(ThreadId thread)
+{
+    vki_sigset_t pending = {0};
+    vki_sigset_t blocked = {0};
+    UWord heard = 0;
+
+    kernel_call(__NR_rt_sigpending, (UWord)&pending, sizeof pending, 0, 0, 0);
+    VG_(do_sys_sigprocmask)(thread, VKI_SIG_BLOCK, NULL, &blocked);
+    for (UInt i = 0; i < COUNT_OF(pending.sig); i++)
+        heard |= pending.sig[i] & ~blocked.sig[i];
+    return heard;
+}
+
+void pipe_admit_disorder(void)
+{
+    static bool admitted;
+
+    admit_once(&admitted, "Writers to one pipe or socket pair could not be put in order, so what "
+                          "was read from it may have the wrong origins.");
+}
+
+/* A writer that died in mid-call has not counted what it wrote. */
+static void recount(Conduit *pipe, const Descriptor *to)
+{
+    Int unread = to->kind == OPEN_PIPE ? unread_in(to->fd) : -1;
+
+    if (unread >= 0)
+        pipe->written = MAX(pipe->written, pipe->read + unread);
+    else if (pipe->latest && to->kind != OPEN_DATAGRAMS)
+        pipe_admit_disorder();
+}
+
+/* While the pipe is full, this writer would be blocked like the holder, and so waits for as long
+ * as the kernel would have it. */
+Turn *pipe_take_writing_turn(ThreadId thread, Descriptor *to)
+{
+    Conduit *pipe = pipe_ahead(to);
+
+    for (TurnWait wait = {0}; !turn_try(thread, &pipe->writing); streams_pause(true)) {
+        bool relays = pipe->relayed_from;
+
+        if (is_full(to->fd)) {
+            if (flags_of_fd(to->fd) & VKI_O_NONBLOCK || has_signal(thread))
+                return NULL;
+            wait = (TurnWait){0};
+        } else if (turn_seize(thread, &pipe->writing, &wait,
+                              relays ? SHORT_WAIT_MS : LONG_WAIT_MS)) {
+            if (!relays)
+                recount(pipe, to);
+            break;
+        }
+    }
+    return &pipe->writing;
+}
+
+void pipe_withdraw(Conduit *pipe)
 {
     pipe_end_relay(pipe); /* which may be blocked, or have been killed */
-    if (pipe->offered > pipe->written)
-        pipe_offer(pipe, (Span){pipe->written, pipe->written}, NULL, 0);
+    conduit_clear(pipe, (Span){pipe->written, NO_END});
 }
 
-void pipe_begin_relay(JournalStream *pipe)
+void pipe_begin_relay(Conduit *pipe)
 {
     pipe_withdraw(pipe);
     __atomic_store_n(&pipe->relayed_from, pipe->written + 1, __ATOMIC_RELEASE);
 }
 
-void pipe_end_relay(JournalStream *pipe)
+void pipe_end_relay(Conduit *pipe)
 {
     __atomic_store_n(&pipe->relayed_from, 0, __ATOMIC_RELEASE);
 }
 
-void pipe_await_relay(JournalStream *pipe, ULong length)
+void pipe_await_relay(Conduit *pipe, ULong length)
 {
     for (UInt since = 0;
          __atomic_load_n(&pipe->relayed_from, __ATOMIC_ACQUIRE) - 1 < pipe->read + length;) {
         UInt now = VG_(read_millisecond_timer)() + 1;
 
         since = since ?: now;
-        if (now - since >= PATIENCE_MS)
+        if (now - since >= LONG_WAIT_MS)
             pipe_end_relay(pipe);
         streams_pause(true);
     }
-}
-
-static Offer *fetch(ULong whereabouts)
-{
-    OfferRecord head;
-
-    if (!journal_fetch(whereabouts, &head, sizeof head) || head.record.kind != RECORD_OFFER ||
-        head.word_count > RECORD_SIZE_LIMIT / sizeof(UInt))
-        return NULL;
-
-    SizeT size = head.word_count * sizeof(UInt);
-    Offer *offer = VG_(calloc)("weir.offer", 1, sizeof *offer + size);
-    offer->limit = NO_END;
-    offer->offset = head.start;
-    offer->record = head;
-    journal_fetch(whereabouts + offsetof(OfferRecord, words), offer->record.words, size);
-    return offer;
-}
-
-/* Fetches the new offers that concern the bytes from an offset on. */
-static void catch_up(Descriptor *reader, ULong offset)
-{
-    ULong latest = __atomic_load_n(&reader->stream->offer, __ATOMIC_ACQUIRE);
-    ULong limit = NO_END;
-    Offer *first = NULL;
-    Offer *offer;
-
-    for (ULong next = latest;
-         next != reader->latest_offer && limit > offset && (offer = fetch(next));) {
-        offer->next = first;
-        offer->limit = limit;
-        first = offer;
-        limit = MIN(limit, offer->record.start);
-        next = offer->record.previous;
-    }
-    reader->latest_offer = latest;
-    if (!first)
-        return;
-
-    Offer **link = &reader->offers;
-    for (; *link; link = &(*link)->next)
-        (*link)->limit = MIN((*link)->limit, limit);
-    *link = first;
-}
-
-/* The piece at *word, whose skip begins at *offset. Moves both past it. */
-static bool next_piece(const Offer *offer, UInt *word, ULong *offset, Piece *piece)
-{
-    const UInt *head = offer->record.words + *word;
-    UInt left = offer->record.word_count - *word;
-
-    if (left < PIECE_WORDS || head[2] > (left - PIECE_WORDS) / 2)
-        return false;
-    *piece = (Piece){*offset + head[0], head[1] & PIECE_LENGTH, head[1] & ~PIECE_LENGTH, head[2],
-                     head + PIECE_WORDS};
-    *word += PIECE_WORDS + 2 * piece->count;
-    *offset = piece->start + piece->length;
-    return piece->start < offer->limit;
-}
-
-static void visit_part(Piece piece, Span wanted, ULong shift, void (*visit)(const Piece *))
-{
-    ULong start = MAX(piece.start, wanted.start);
-    ULong end = MIN(piece.start + piece.length, wanted.end);
-    UInt copied[2];
-
-    if (start >= end)
-        return;
-    if (piece.flags & PIECE_COPY) {
-        copied[0] = piece.bounds[0] + (start - piece.start);
-        copied[1] = copied[0] + (end - start);
-        piece.bounds = copied;
-        piece.count = 1;
-    }
-    piece.start = start + shift;
-    piece.length = end - start;
-    visit(&piece);
-}
-
-static void drop_first(Descriptor *reader)
-{
-    Offer *offer = reader->offers;
-
-    reader->offers = offer->next;
-    VG_(free)(offer);
-}
-
-/* Passes over the pieces that end by an offset, for good. */
-static void drop_before(Descriptor *reader, ULong offset)
-{
-    for (Offer *offer; (offer = reader->offers);) {
-        UInt word = offer->word;
-        ULong end = offer->offset;
-        Piece piece;
-
-        if (offer->limit <= offset || !next_piece(offer, &word, &end, &piece)) {
-            drop_first(reader);
-        } else if (end <= offset) {
-            offer->word = word;
-            offer->offset = end;
-        } else {
-            return;
-        }
-    }
-}
-
-void pipe_visit(Descriptor *reader, Span bytes, ULong to, void (*visit)(const Piece *))
-{
-    catch_up(reader, bytes.start);
-    drop_before(reader, bytes.start);
-    for (const Offer *offer = reader->offers; offer; offer = offer->next) {
-        UInt word = offer->word;
-        ULong offset = offer->offset;
-        Span wanted = {bytes.start, MIN(bytes.end, offer->limit)};
-
-        for (Piece piece; offset < wanted.end && next_piece(offer, &word, &offset, &piece);)
-            visit_part(piece, wanted, to - bytes.start, visit);
-        if (offer->limit >= bytes.end)
-            return;
-    }
-}
-
-static void taint_piece(const Piece *piece)
-{
-    Label label = 0;
-
-    shadow_wake();
-    shadow_taint(piece->start, piece->length);
-    if (!options.origins)
-        return;
-    if (piece->flags & PIECE_COPY) {
-        labels_number(piece->start, piece->length, piece->bounds[0]);
-        return;
-    }
-    for (UInt i = 0; i < piece->count; i++)
-        label = label_union(label, label_of_range(piece->bounds[2 * i], piece->bounds[2 * i + 1]));
-    for (UInt i = 0; i < piece->length; i++)
-        labels_write(piece->start + i, 1, &label);
-}
-
-void pipe_taint(Descriptor *reader, Span bytes, Addr start)
-{
-    pipe_visit(reader, bytes, start, taint_piece);
-}
-
-void pipe_forget(Descriptor *reader)
-{
-    while (reader->offers)
-        drop_first(reader);
 }

@@ -16,8 +16,9 @@
 #include "formula_records.h"
 
 #define JOURNAL_VERSION 1
-#define JOURNAL_HEADER_SIZE (2U << 20)
+#define JOURNAL_HEADER_SIZE (4U << 20)
 #define JOURNAL_STREAMS 32768
+#define JOURNAL_CONDUITS 40960
 #define JOURNAL_TURNS 4096
 
 /* Every input byte has a position, which is unique in the run. Positions are handed out in extents:
@@ -32,12 +33,22 @@ typedef struct {
     uint64_t key; /* 0 while the entry is free */
     uint64_t read;
     uint64_t written;
-    /* The rest is for the engines alone; see pipes.h. */
-    uint64_t is_own_pipe;
-    uint64_t offer;        /* where the latest is in the journal, or 0 */
-    uint64_t offered;      /* where its pieces end */
-    uint64_t relayed_from; /* one more than the offset of a relay under way, or 0 */
 } JournalStream;
+
+/* For the engines alone; see conduits.h. */
+typedef struct {
+    uint64_t key;         /* 0 while the entry is free */
+    uint64_t latest;      /* where its last record is in the journal, or 0 */
+    uint64_t tainted_end; /* no offset from here on has taint */
+    /* The rest is for pipes.h. */
+    uint64_t read;
+    uint64_t written;
+    uint64_t reading; /* turns */
+    uint64_t writing;
+    uint64_t relayed_from; /* one more than the offset of a relay under way, or 0 */
+    uint32_t twin;         /* of a socket pair: one more than the index of the other way */
+    uint32_t is_named;
+} JournalConduit;
 
 typedef struct {
     uint32_t version; /* set by the host, like size */
@@ -50,8 +61,11 @@ typedef struct {
     uint32_t extents;
     uint64_t bytes_tainted; /* for showing progress */
     uint64_t bytes_written;
+    uint32_t conduit_kinds; /* a bit for each HopKind that has been in conduits */
+    uint32_t unused;
     JournalStream streams[JOURNAL_STREAMS];
     uint64_t turns[JOURNAL_TURNS]; /* for the engines alone; see streams.h */
+    JournalConduit conduits[JOURNAL_CONDUITS];
 } JournalHeader;
 _Static_assert(sizeof(JournalHeader) <= JOURNAL_HEADER_SIZE, "the header must fit");
 
@@ -79,6 +93,7 @@ typedef enum {
     RECORD_TABLE,
     RECORD_EVENT,
     RECORD_CONCRETE,
+    RECORD_HOP,
 } RecordKind;
 
 typedef struct {
@@ -154,29 +169,43 @@ typedef struct {
 #define PIECE_LENGTH (PIECE_COARSE - 1)
 #define PIECE_WORDS 3 /* before its ranges */
 
+/* As in a JournalSegment. */
+typedef struct {
+    uint32_t image;
+    int32_t pid;
+} Author;
+
 /* Tainted bytes that left by a system call. words holds pieces, one after another:
  *
  *     clean bytes skipped, length and flags, number of ranges, then start and end of each range
  *
- * The ranges are positions, half-open and ascending, and there are none without origins. */
+ * The ranges are positions, half-open and ascending, and there are none without origins.
+ * RECORD_OFFER has this layout too, for pieces that only another engine is to read. */
 typedef struct {
     Record record;
     uint32_t site;
     uint32_t target; /* a name: a file or an address; for exec, the argument; for path, the path */
     uint64_t start;  /* where in the target the first piece's skip begins */
+    /* In a conduit: the record before, and the offsets for which this one replaces all earlier
+     * ones. The first skip begins with those. */
+    uint64_t previous;
+    uint64_t at;
+    uint64_t until;
+    Author writer;
     uint32_t word_count;
     uint32_t words[];
 } OutputRecord;
 
-/* Pieces that are about to enter a pipe. From start on, they replace those of earlier offers. */
+typedef enum { HOP_PIPE, HOP_SOCKET, HOP_FILE, HOP_ARGUMENT, HOP_ENVIRONMENT } HopKind;
+
+/* This image took in tainted bytes that an image of the run had put out. More extend the record. */
 typedef struct {
     Record record;
-    uint64_t previous;
-    uint64_t start;
-    uint32_t word_count;
-    uint32_t unused;
-    uint32_t words[];
-} OfferRecord;
+    Author from;
+    uint32_t kind;
+    uint32_t name; /* of what it read; 0 after an exec */
+    uint64_t bytes;
+} HopRecord;
 
 typedef enum {
     NOTE_INSTRUCTION, /* Valgrind cannot run the instruction at place; text is its bytes in hex */

@@ -5,6 +5,7 @@
  */
 #include "sources.h"
 
+#include "bequests.h"
 #include "hooks.h"
 #include "mappings.h"
 #include "options.h"
@@ -248,7 +249,6 @@ static void taint_variable(const Rule *rule)
 
 void sources_first_instruction(ThreadId thread)
 {
-    (void)thread;
     if (arguments && process_is_first_image)
         taint_arguments();
     for (Word i = 0; i < rule_count(); i++) {
@@ -257,11 +257,14 @@ void sources_first_instruction(ThreadId thread)
         if (rule->method == BY_VARIABLE)
             taint_variable(rule);
     }
+    if (!process_is_first_image)
+        bequests_take(thread);
 }
 
 void sources_forked(void)
 {
     inputs_forked();
+    conduits_forked();
     streams_start();
     mappings_forked();
 }

@@ -8,7 +8,6 @@
 #include "kernel.h"
 
 #define PROBES 64
-#define PATIENCE_MS 100
 
 static UInt pid;
 
@@ -42,31 +41,44 @@ static Turn token_of(ThreadId thread)
     return (Turn)pid << 32 | thread;
 }
 
-Turn *turn_take(ThreadId thread, ULong key, bool other_threads)
+Turn *turn_for(ULong key)
 {
-    Turn *turn = &journal->turns[key % JOURNAL_TURNS];
-    Turn mine = token_of(thread);
-    Turn awaited = 0;
-    UInt since = 0;
+    return &journal->turns[key % JOURNAL_TURNS];
+}
 
-    for (Turn holder; (holder = __sync_val_compare_and_swap(turn, 0, mine)) && holder != mine;) {
-        UInt now = VG_(read_millisecond_timer)();
+bool turn_try(ThreadId thread, Turn *turn)
+{
+    Turn holder = __sync_val_compare_and_swap(turn, 0, token_of(thread));
 
-        if (holder >> 32 == pid && !other_threads)
+    return !holder || holder == token_of(thread);
+}
+
+bool turn_seize(ThreadId thread, Turn *turn, TurnWait *wait, UInt patience_ms)
+{
+    Turn holder = __atomic_load_n(turn, __ATOMIC_RELAXED);
+    UInt now = VG_(read_millisecond_timer)();
+
+    if (holder != wait->holder)
+        *wait = (TurnWait){holder, now};
+
+    UInt waited = now - wait->since;
+    return holder && waited >= SHORT_WAIT_MS &&
+           (waited >= patience_ms || kernel_call(__NR_getpgid, holder >> 32, 0, 0, 0, 0) < 0) &&
+           __sync_bool_compare_and_swap(turn, holder, token_of(thread));
+}
+
+Turn *turn_take(ThreadId thread, Turn *turn, bool other_threads, UInt patience_ms)
+{
+    for (TurnWait wait = {0};
+         !turn_try(thread, turn) && !turn_seize(thread, turn, &wait, patience_ms);) {
+        if (wait.holder >> 32 == pid && !other_threads)
             return NULL;
-        if (holder != awaited) {
-            awaited = holder;
-            since = now;
-        }
-        if (now - since >= PATIENCE_MS && __sync_bool_compare_and_swap(turn, holder, mine))
-            break;
         streams_pause(other_threads);
     }
     return turn;
 }
 
-void turn_give_back(ThreadId thread, Turn *turn)
+bool turn_give_back(ThreadId thread, Turn *turn)
 {
-    if (turn)
-        __sync_bool_compare_and_swap(turn, token_of(thread), 0);
+    return turn && __sync_bool_compare_and_swap(turn, token_of(thread), 0);
 }

@@ -29,7 +29,7 @@ void unwrap_socket_call(UInt *number, const UWord **arguments)
         [VKI_SYS_RECV] = {__NR_recvfrom, 4},     [VKI_SYS_SENDTO] = {__NR_sendto, 6},
         [VKI_SYS_RECVFROM] = {__NR_recvfrom, 6}, [VKI_SYS_SENDMSG] = {__NR_sendmsg, 3},
         [VKI_SYS_RECVMSG] = {__NR_recvmsg, 3},   [VKI_SYS_RECVMMSG] = {__NR_recvmmsg, 5},
-        [VKI_SYS_SENDMMSG] = {__NR_sendmmsg, 4},
+        [VKI_SYS_SENDMMSG] = {__NR_sendmmsg, 4}, [VKI_SYS_SOCKETPAIR] = {__NR_socketpair, 4},
     };
     static UWord unwrapped[6];
     UWord which = (*arguments)[0];

@@ -86,7 +86,8 @@ def report(*accesses, cwd="/home/me/app", command=("make",), **fields):
     return {"format": 1, **spelled(command=list(command), cwd=cwd), "exit": {"code": 0},
             "wall_ms": 41.2, "audited": False, "incomplete": [], "processes": [process()],
             "accesses": list(accesses), "connections": [], "refusals": [], "questions": [],
-            "selectors": [], "sources": [], "flows": [], "findings": [], **fields}
+            "selectors": [], "sources": [], "hops": [], "flows": [], "findings": [],
+            **fields}
 
 
 def typical():

@@ -167,6 +167,9 @@ report's flows when the run ends.
 *weir_report_outcome*()
 	How the command ended.
 
+*weir_report_hop*(), *weir_report_hop_count*()
+	Each passage of taint from one process to another.
+
 *weir_report_closure*()
 	The read of a secret that closed the network, or NULL. *WEIR_EVENT_CLOSED*
 	announces it; the sockets that were cut are filled in afterwards.

@@ -18,6 +18,10 @@ and descriptors. The bytes of the _sources_ that the options name are followed
 through every instruction to these _sinks_: writes, sends, branches, addresses,
 indirect jumps, the arguments of an exec, and opened paths.
 
+Bytes keep their first origins from process to process: through pipes, FIFOs,
+socket pairs, files that the run writes and reads back, and the arguments and
+environment of an exec. The report lists each such _hop_.
+
 Each flow has the input bytes behind it, and its function, file and line. Code
 without debug information is named by module and offset. The report also has the
 accesses, processes and connections of *weir-watch*(1), without Valgrind's own.

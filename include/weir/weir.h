@@ -315,13 +315,33 @@ typedef struct {
     uint64_t end;
 } WeirOrigin;
 
+typedef enum {
+    WEIR_VIA_PIPE, /* or a FIFO */
+    WEIR_VIA_SOCKET,
+    WEIR_VIA_FILE,
+    WEIR_VIA_ARGUMENT,
+    WEIR_VIA_ENVIRONMENT,
+    WEIR_VIA_FORK,
+} WeirVia;
+
+/* One process took in tainted bytes that another had put out, or that it had itself. */
+typedef struct {
+    const char *name; /* a path, "pipe:N" or "socket:N"; NULL for an exec or a fork */
+    uint64_t bytes;   /* counted each time that they were read; 0 for a fork */
+    uint32_t from;
+    uint32_t to;
+    WeirVia via;
+} WeirHop;
+
 /* NULL if the run did not follow taint. */
 const WeirTaint *weir_report_taint(const WeirReport *report);
 size_t weir_report_selector_count(const WeirReport *report);
 size_t weir_report_source_count(const WeirReport *report);
 size_t weir_report_flow_count(const WeirReport *report);
+size_t weir_report_hop_count(const WeirReport *report);
 const WeirSelector *weir_report_selector(const WeirReport *report, size_t index);
 const WeirSource *weir_report_source(const WeirReport *report, size_t index);
+const WeirHop *weir_report_hop(const WeirReport *report, size_t index);
 /* There may be millions, so these are kept packed and returned by value: all zero past the end. */
 WeirFlow weir_report_flow(const WeirReport *report, size_t index);
 WeirOrigin weir_report_origin(const WeirReport *report, size_t flow, size_t index);

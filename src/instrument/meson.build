@@ -1,4 +1,5 @@
 journal_sources = files(
+  'chain.c',
   'formulas.c',
   'journal.c',
   'libdw.c',

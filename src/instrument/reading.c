@@ -31,6 +31,7 @@ typedef struct {
     Symbols *symbols;
     Pieces *pieces;
     Reaches *reaches;
+    Chain *chain;
     GHashTable *names;          /* by number */
     GHashTable *sites;          /* by number */
     GHashTable *processes;      /* by pid, an array of those that had it */
@@ -143,21 +144,27 @@ static GHashTable *processes_by_pid(const WeirReport *report)
 /* Images and processes are both numbered in order of time, and a pid comes round again only after
  * a great many others. So of those that had it, this is the one at about the same point in the run.
  */
+static const WeirProcess *process_of(const Reader *reader, Author author)
+{
+    const GPtrArray *holders = g_hash_table_lookup(reader->processes, GINT_TO_POINTER(author.pid));
+    double likely_id = (double)author.image / MAX(reader->walk->images, 1) *
+                       (double)weir_report_process_count(reader->shared.report);
+    const WeirProcess *process = NULL;
+
+    for (guint i = 0; holders && i < holders->len; i++) {
+        const WeirProcess *holder = holders->pdata[i];
+        if (!process || ABS(holder->id - likely_id) < ABS(process->id - likely_id))
+            process = holder;
+    }
+    return process;
+}
+
 static void enter_segment(Reader *reader)
 {
     const Walk *walk = reader->walk;
-    const GPtrArray *holders =
-        g_hash_table_lookup(reader->processes, GINT_TO_POINTER(walk->segment.pid));
-    double likely_id = (double)walk->segment.image / MAX(walk->images, 1) *
-                       (double)weir_report_process_count(reader->shared.report);
 
     reader->segment_end = walk->next_segment;
-    reader->process = NULL;
-    for (guint i = 0; holders && i < holders->len; i++) {
-        const WeirProcess *holder = holders->pdata[i];
-        if (!reader->process || ABS(holder->id - likely_id) < ABS(reader->process->id - likely_id))
-            reader->process = holder;
-    }
+    reader->process = process_of(reader, (Author){walk->segment.image, walk->segment.pid});
 }
 
 static const char *module_of(Reader *reader, Place place)
@@ -215,6 +222,26 @@ static void take_input(Reader *reader, const InputRecord *record)
         lose(reader, LOSS_DAMAGE);
     else if (source && record->start < record->end)
         ranges_add(&source->read, record->start, record->end);
+    if (reader->process)
+        chain_take_input(reader->chain, reader->process->id, reader->walk->segment.image);
+}
+
+static void take_hop(Reader *reader, const HopRecord *record)
+{
+    const WeirProcess *writer = process_of(reader, record->from);
+    const Name *name = record->name ? look_up(reader, reader->names, record->name) : NULL;
+    uint32_t image = reader->walk->segment.image;
+
+    if (record->kind > HOP_ENVIRONMENT || !writer || !reader->process) {
+        lose(reader, record->kind > HOP_ENVIRONMENT ? LOSS_DAMAGE : LOSS_PROCESS);
+        return;
+    }
+    if (record->from.image != image)
+        chain_take_input(reader->chain, reader->process->id, image);
+    chain_take_hop(reader->chain,
+                   &(WeirHop){name ? name->text : NULL, record->bytes, writer->id,
+                              reader->process->id, (WeirVia)record->kind},
+                   record->from.image);
 }
 
 static void take_note(Reader *reader, const NoteRecord *note, RecordTail tail)
@@ -264,6 +291,11 @@ static void take_record(Reader *reader, const RecordHead *head, RecordTail tail)
     case RECORD_OUTPUT:
         if ((sink = sink_of(reader, head->output.site, true, head->output.target)))
             pieces_take(reader->pieces, sink, &head->output, tail);
+        if (sink && sink->public.kind <= WEIR_SINK_SEND)
+            chain_take_output(reader->chain, sink->public.process, reader->walk->segment.image);
+        break;
+    case RECORD_HOP:
+        take_hop(reader, &head->hop);
         break;
     case RECORD_NOTE:
         take_note(reader, &head->note, tail);
@@ -284,6 +316,7 @@ static void take_findings(Reader *reader)
         take_record(reader, &head, tail);
     }
     reaches_finish(reader->reaches);
+    chain_finish(reader->chain);
 }
 
 /* The files of /proc and /sys hold more than their sizes say. */
@@ -320,6 +353,7 @@ void reading_take_all(Walk *walk, WeirReport *report)
     };
     g_autoptr(Pieces) pieces = reader.pieces = pieces_new(&reader.shared);
     g_autoptr(Reaches) reaches = reader.reaches = reaches_new(&reader.shared);
+    g_autoptr(Chain) chain = reader.chain = chain_new(&reader.shared);
     const WeirTaint *taint = weir_report_taint(report);
 
     take_definitions(&reader);

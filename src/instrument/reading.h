@@ -49,6 +49,18 @@ void reaches_take_sink(Reaches *reaches, const Sink *sink);
 void reaches_take(Reaches *reaches, const Sink *sink, uint32_t extent, const uint64_t *bits);
 void reaches_finish(Reaches *reaches);
 
+/* The hops between processes. chain_finish adds them to the report. */
+typedef struct Chain Chain;
+Chain *chain_new(Reading *reading);
+void chain_free(Chain *chain);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chain, chain_free)
+/* An image took in taint, or wrote some. */
+void chain_take_input(Chain *chain, uint32_t process, uint32_t image);
+void chain_take_output(Chain *chain, uint32_t process, uint32_t image);
+/* Its name must last until chain_finish. */
+void chain_take_hop(Chain *chain, const WeirHop *hop, uint32_t from_image);
+void chain_finish(Chain *chain);
+
 /* Says in the incomplete list what a note or a loss means to the user. */
 void notes_take(WeirReport *report, const WeirProcess *process, const NoteRecord *note,
                 const char *text, const WeirLocation *location);

@@ -21,6 +21,7 @@ static const struct {
     [RECORD_NODE] = {sizeof(NodeRecord), 0},
     [RECORD_TABLE] = {offsetof(TableRecord, entries), FORMULA_TABLE_SIZE * sizeof(uint64_t)},
     [RECORD_EVENT] = {sizeof(EventRecord), 0},
+    [RECORD_HOP] = {sizeof(HopRecord), 0},
     [RECORD_CONCRETE] = {offsetof(ConcreteRecord, operation), 1},
 };
 

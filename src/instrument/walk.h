@@ -30,6 +30,7 @@ typedef union {
     SiteRecord site;
     ReachRecord reach;
     OutputRecord output;
+    HopRecord hop;
     NoteRecord note;
     NodeRecord node;
     EventRecord event;

@@ -125,18 +125,19 @@ static int compare_steered(const void *left, const void *right)
            (a->sink->location->line < b->sink->location->line);
 }
 
-/* Files and sockets first, then pipes, which may only lead to those, then names. */
-static int rank_of(const WeirSink *sink)
+/* Files and sockets first, then what may only lead to those, then names. */
+static unsigned rank_of(const WeirSink *sink, GHashTable *read_back)
 {
     if (sink->kind == WEIR_SINK_EXEC || sink->kind == WEIR_SINK_PATH)
         return sink->kind == WEIR_SINK_EXEC ? 2 : 3;
-    return g_str_has_prefix(sink->target, "pipe:");
+    return g_str_has_prefix(sink->target, "pipe:") || g_str_has_prefix(sink->target, "socket:") ||
+           g_hash_table_contains(read_back, sink->target);
 }
 
 static int compare_outputs(const void *left, const void *right)
 {
-    return rank_of((*(const Group *const *)left)->sink) -
-           rank_of((*(const Group *const *)right)->sink);
+    return (int)(*(const Group *const *)left)->distance -
+           (int)(*(const Group *const *)right)->distance;
 }
 
 static Filling *filling_for(Digest *digest, GHashTable *known, const WeirSink *sink, bool by_place)
@@ -174,8 +175,14 @@ Digest digest_make(const WeirReport *report, bool by_place)
             add_stretch(&filling->group, flow, flow_origins(flows, flow));
         }
     }
-    for (guint i = 0; i < digest.outputs->len; i++)
-        settle(digest.outputs->pdata[i]);
+    g_autoptr(GHashTable) read_back = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < flows->hops->len; i++)
+        g_hash_table_add(read_back, (void *)((const WeirHop *)flows->hops->pdata[i])->name);
+    for (guint i = 0; i < digest.outputs->len; i++) {
+        Group *group = digest.outputs->pdata[i];
+        settle(group);
+        group->distance = rank_of(group->sink, read_back);
+    }
     for (guint i = 0; i < digest.steered->len; i++) {
         Group *group = digest.steered->pdata[i];
         settle(group);

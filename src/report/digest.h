@@ -27,7 +27,7 @@ typedef struct {
     Ranges output;
     Stretch first[FIRST_FLOWS];
     size_t stretches;  /* more than FIRST_FLOWS if they are not all kept */
-    unsigned distance; /* 0 for the program's own lines, more for other code */
+    unsigned distance; /* 0 for a final output or the program's own lines; more for the rest */
 } Group;
 
 typedef struct {

@@ -50,6 +50,21 @@ static gboolean same_sink(const void *left, const void *right)
            same_location(&renamed, b->location);
 }
 
+static guint hash_hop(const void *key)
+{
+    const WeirHop *hop = key;
+
+    return (g_direct_hash(hop->name) * 31 + hop->from) * 65599 + hop->to;
+}
+
+static gboolean same_hop(const void *left, const void *right)
+{
+    const WeirHop *a = left;
+    const WeirHop *b = right;
+
+    return a->from == b->from && a->to == b->to && a->via == b->via && a->name == b->name;
+}
+
 Flows *flows_new(WeirReport *report)
 {
     Flows *flows = g_new0(Flows, 1);
@@ -57,11 +72,13 @@ Flows *flows_new(WeirReport *report)
     flows->report = report;
     flows->sources = g_ptr_array_new_with_free_func(free_source);
     flows->sinks = g_ptr_array_new_with_free_func(g_free);
+    flows->hops = g_ptr_array_new_with_free_func(g_free);
     flows->origin_capacity = 1;
     flows->origins = g_new(Origin, flows->origin_capacity);
     flows->known_sources = g_hash_table_new(NULL, NULL);
     flows->known_locations = g_hash_table_new_full(hash_location, same_location, g_free, NULL);
     flows->known_sinks = g_hash_table_new(hash_sink, same_sink);
+    flows->known_hops = g_hash_table_new(hash_hop, same_hop);
     return flows;
 }
 
@@ -70,6 +87,8 @@ void flows_free(Flows *flows)
     g_hash_table_unref(flows->known_sources);
     g_hash_table_unref(flows->known_locations);
     g_hash_table_unref(flows->known_sinks);
+    g_hash_table_unref(flows->known_hops);
+    g_ptr_array_unref(flows->hops);
     g_ptr_array_unref(flows->sources);
     g_ptr_array_unref(flows->sinks);
     g_free(flows->items);
@@ -118,6 +137,21 @@ Sink *flows_sink(Flows *flows, const WeirSink *sink)
         g_hash_table_add(flows->known_sinks, kept);
     }
     return kept;
+}
+
+void flows_add_hop(Flows *flows, const WeirHop *hop)
+{
+    WeirHop key = *hop;
+    key.name = report_intern(flows->report, hop->name);
+
+    WeirHop *kept = g_hash_table_lookup(flows->known_hops, &key);
+    if (kept) {
+        kept->bytes += hop->bytes;
+        return;
+    }
+    kept = g_memdup2(&key, sizeof key);
+    g_ptr_array_add(flows->hops, kept);
+    g_hash_table_add(flows->known_hops, kept);
 }
 
 static void append_origins(Flows *flows, const Origin *origins, size_t count)

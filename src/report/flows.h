@@ -36,6 +36,7 @@ typedef struct Flows {
     WeirReport *report; /* keeps the strings */
     GPtrArray *sources;
     GPtrArray *sinks;
+    GPtrArray *hops; /* of WeirHop */
     Flow *items;
     size_t count;
     size_t capacity;
@@ -45,6 +46,7 @@ typedef struct Flows {
     GHashTable *known_sources;
     GHashTable *known_locations;
     GHashTable *known_sinks;
+    GHashTable *known_hops;
 } Flows;
 
 /* A flow on its way in. */
@@ -74,6 +76,9 @@ void flows_add_origin(Flows *flows, Origin origin);
 
 /* The path of the file that a source is, or NULL. */
 const char *source_file(const WeirReport *report, const WeirSource *source);
+
+/* Adds its bytes to an equal one, if there is one. */
+void flows_add_hop(Flows *flows, const WeirHop *hop);
 
 /* Works out which of the bytes that were read are in no flow. */
 void flows_find_unused(Flows *flows);

@@ -3,6 +3,7 @@
 
 #include "report/closure.h"
 #include "report/forms.h"
+#include "report/hops.h"
 #include "report/words.h"
 
 #define TOP_LEVEL ",\n  "
@@ -288,6 +289,7 @@ static void write_report(const WeirReport *report, bool is_whole, FILE *stream)
         {"selectors", weir_report_selector_count(report), json_append_selector},
         {"findings", weir_report_finding_count(report), json_append_finding},
         {"sources", weir_report_source_count(report), json_append_source},
+        {"hops", weir_report_hop_count(report), hops_append_json},
     };
     const WeirOutcome *outcome = weir_report_outcome(report);
     g_autoptr(GString) out = g_string_new(JSON_OPENING);

@@ -5,6 +5,7 @@
 #include "report/closure.h"
 #include "report/error.h"
 #include "report/forms.h"
+#include "report/hops.h"
 #include "report/json_fields.h"
 #include "report/json_file.h"
 #include "report/load_findings.h"
@@ -236,6 +237,7 @@ static const List lists[] = {
      true, NULL},
     {"selectors", load_selector, NAMES("kind", "name", "start", "length", "name_hex"), true, NULL},
     {"sources", NULL, NAMES("name", "size", "read", "unused", "name_hex"), true, load_source},
+    {"hops", hops_load, NAMES("from", "to", "via", "name", "bytes", "name_hex"), true, NULL},
     {"flows", NULL,
      NAMES("process", "sink", "target", "start", "end", "copy", "origins", "location", "inside",
            "coarse", "target_hex"),
@@ -247,11 +249,11 @@ static const List lists[] = {
 };
 static const char *const *const list_keys =
     NAMES("accesses", "processes", "connections", "refusals", "questions", "selectors", "sources",
-          "flows", "findings");
-static const char *const *const top_fields =
-    NAMES("format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
-          "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
-          "network_closed", "search", "solving", "selectors", "sources", "flows", "findings");
+          "hops", "flows", "findings");
+static const char *const *const top_fields = NAMES(
+    "format", "command", "command_hex", "cwd", "cwd_hex", "exit", "wall_ms", "incomplete",
+    "audited", "processes", "accesses", "connections", "refusals", "questions", "taint",
+    "network_closed", "search", "solving", "selectors", "sources", "hops", "flows", "findings");
 static const char *const *const range_keys = NAMES("origins", "read", "unused");
 static const char *const *const exit_fields = NAMES("code", "signal", "limit", "cancelled");
 

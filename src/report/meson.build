@@ -16,6 +16,7 @@ report_sources = files(
   'flows.c',
   'fold.c',
   'footprint.c',
+  'hops.c',
   'html.c',
   'json_fields.c',
   'json_file.c',

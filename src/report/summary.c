@@ -6,6 +6,7 @@
 #include "report/fold.h"
 #include "report/footprint.h"
 #include "report/forms.h"
+#include "report/hops.h"
 #include "report/places.h"
 #include "report/printable.h"
 #include "report/programs.h"
@@ -28,6 +29,7 @@ enum {
     CAUSE_LINES = 8,
     INCOMPLETE_LINES_AFTER_FLOWS = 9,
     MISSING_SHOWN = 3,
+    CHAINS_SHOWN = 3,
     SLOWEST_SHOWN = 4,
     NAME_COLUMNS = 24
 };
@@ -406,6 +408,8 @@ static void add_flows(Summary *summary)
 
     g_auto(Story) story = story_tell(summary->report, summary->places);
     add_lines(summary, "Input", CYAN, story.input);
+    g_auto(GStrv) chains = hops_tell(summary->report, summary->places, CHAINS_SHOWN);
+    add_lines(summary, "Chain", CYAN, chains);
     add_lines(summary, "Output", GREEN, story.outputs);
     add_lines(summary, "Steers", MAGENTA, story.steered);
     add_lines(summary, "Never used", BOLD, story.unused);

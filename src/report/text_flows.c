@@ -2,6 +2,7 @@
 #include "report/flow_words.h"
 #include "report/flows.h"
 #include "report/forms.h"
+#include "report/hops.h"
 #include "report/printable.h"
 #include "report/report.h"
 #include "report/words.h"
@@ -81,6 +82,7 @@ void text_write_flows(const WeirReport *report, GString *out, FILE *stream)
         append_source(out, source, names[i]);
         form_flush(out, stream);
     }
+    hops_append_text(out, report);
     g_string_append(out, flows->count ? "\nFlows:\n" : "");
     for (size_t i = 0; i < flows->count; i++) {
         const Flow *flow = &flows->items[i];

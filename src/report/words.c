@@ -18,6 +18,7 @@ VOCABULARY(survivor, NULL, "killed", "spared");
 VOCABULARY(answer, "open", "withdrawn", "nobody", "deny-once", "deny-for-run", "allow-once",
            "allow-for-run", "allow-always");
 VOCABULARY(sink_kind, "write", "send", "branch", "address", "jump", "exec", "path");
+VOCABULARY(via, "pipe", "socket", "file", "argument", "environment", "fork");
 VOCABULARY(selector_kind, "file", "glob", "stdin", "network", "argv", "env");
 VOCABULARY(rule, "out-of-bounds-read", "out-of-bounds-write", "use-after-free", "double-free",
            "null-dereference", "division-by-zero", "format-string", "allocation-size",

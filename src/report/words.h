@@ -16,7 +16,7 @@ extern const Vocabulary access_kind_words, connection_kind_words, family_words, 
     limit_words, survivor_words, answer_words, sink_kind_words, selector_kind_words, rule_words;
 extern const Vocabulary aim_words, fit_words, turn_words;
 /* By the number of the right's bit. */
-extern const Vocabulary right_words;
+extern const Vocabulary right_words, via_words;
 
 /* These are for lists of millions, where printf and GLib's calls would be most of the cost. */
 static inline void words_append_text(GString *out, const char *text, size_t length)
