@@ -403,6 +403,14 @@ void bits_of_operation(Value *result)
     result->mask = bit_or(result->carried, result->steered);
 }
 
+/* VEX shifts lanes by all of a count that it has cut to a byte, so an unchosen result is rubbish.
+ */
+static bool shifts_lanes(const Value *value)
+{
+    return value->rule.lane &&
+           (value->rule.shape == SHAPE_SHIFT_LEFT || value->rule.shape == SHAPE_SHIFT_RIGHT);
+}
+
 void bits_of_choice(Value *result)
 {
     const Value *condition = result->operands[0];
@@ -410,7 +418,7 @@ void bits_of_choice(Value *result)
 
     result->carried = choose(condition->atom, if_true->mask, if_false->mask);
     if (!value_is_clean(condition)) {
-        IRExpr *differences = type_of(result->atom) == result->type
+        IRExpr *differences = type_of(result->atom) == result->type && !shifts_lanes(if_true)
                                   ? bit_or(bit_xor(if_true->atom, if_false->atom),
                                            bit_or(if_true->mask, if_false->mask))
                                   : ones(result->type);

@@ -119,6 +119,18 @@ def test_flags_reach_their_reader_past_a_branch(weir, programs, bits, seed):
     check_soundness(weir, programs, bits, trials)
 
 
+def test_high_bits_of_a_vector_count_are_sound(weir, programs, bits, seed):
+    """Random counts are seldom one flip away from being in range."""
+    random = Random(seed)
+    count = "and eax, 0x100; movd xmm4, eax"
+    codes = [f"{count}; {shift} xmm0, xmm4" for shift in ("psllw", "psrld", "psrlq", "psrad")]
+    codes.append(f"{count}; movdq2q mm1, xmm4; movdq2q mm0, xmm0; psrld mm0, mm1; "
+                 "movq2dq xmm0, mm0; emms")
+    trials = [trial for code in codes for trial in trials_of(
+        [Step(tuple(code.split("; ")), (range(4),))], random, 6, whole_operands)]
+    check_soundness(weir, programs, bits, trials)
+
+
 def test_look_ups_are_sound_with_pointers(weir, programs, bits, seed):
     trials = each_form(read_forms("lookups", bits) * 3, bits, Random(seed), count=3)
     check_soundness(weir, programs, bits, trials, "--pointers")
