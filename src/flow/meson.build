@@ -8,6 +8,7 @@ flow_sources = files(
   'mutate.c',
   'operands.c',
   'path.c',
+  'pursuit.c',
   'queue.c',
   'rewrites.c',
   'slice.c',

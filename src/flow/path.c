@@ -113,10 +113,17 @@ void path_free(Path *path)
     g_free(path);
 }
 
-void path_constrain(Path *path, uint32_t node, Keep keep)
+void path_pass(Path *path, uint32_t node, Keep keep)
 {
-    if (path->nodes[node].kept_by != KEEP_BRANCHES)
+    path->horizon = MAX(path->horizon, node);
+    if (keep != KEEP_NOTHING && path->nodes[node].kept_by != KEEP_BRANCHES)
         path->nodes[node].kept_by = keep;
+}
+
+void path_release(Path *path)
+{
+    for (; path->horizon; path->horizon--)
+        path->nodes[path->horizon].kept_by = KEEP_NOTHING;
 }
 
 bool path_keeps(const Path *path, Keep keep)

@@ -73,8 +73,10 @@ const uint64_t *path_table(const Path *path, uint32_t node);
 /* From the present values of its operands. */
 uint64_t path_evaluate(Path *path, uint32_t node);
 
-/* From now on the node is to keep its value. Only while nothing is changed. */
-void path_constrain(Path *path, uint32_t node, Keep keep);
+/* These two only while nothing is changed. The first extends the path to a node, which from now on
+ * is to keep its value under that Keep. The second goes back to the path's start. */
+void path_pass(Path *path, uint32_t node, Keep keep);
+void path_release(Path *path);
 bool path_keeps(const Path *path, Keep keep);
 bool path_meets(const Path *path, Goal goal);
 

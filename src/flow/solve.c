@@ -379,6 +379,9 @@ static void describe_search(Solve *solve, SearchCounts counts)
     solving->solver_questions = solver.asked;
     if (counts.cut_short && !g_atomic_int_get(&solve->stop))
         admit(solve, "The time ran out before every branch had been tried. Raise --time.");
+    if (!counts.questions && !counts.cut_short)
+        admit(solve, "The input steered no branch that formulas can follow. They stop at a pipe "
+                     "between processes, and at floating point.");
     if (counts.untrue)
         admit(solve, "%" G_GUINT64_FORMAT " conditions were false of the input, and were left out.",
               counts.untrue);
@@ -399,10 +402,11 @@ static void explain_no_input(Solve *solve, const RunOutcome *first)
     g_autofree char *ending = ending_of(solve, first);
     g_autofree char *words = g_strjoinv(" ", (char **)argv);
 
-    error_set(&solve->failure, WEIR_STEP_SUPERVISE, argv[0], 0, "never read its input, and %s; %s",
-              ending,
+    error_set(&solve->failure, WEIR_STEP_SUPERVISE, argv[0], 0,
+              "never read its input, and %s; %s%s", ending,
               strstr(words, "@@") ? "if it reads stdin, leave out @@"
-                                  : "if it takes a file, put @@ where the file's name goes");
+                                  : "if it takes a file, put @@ where the file's name goes",
+              first->exit.value ? ", and if it needs other files, allow them with --read" : "");
 }
 
 static void search_from(Solve *solve, const RunOutcome *first)

@@ -72,15 +72,16 @@ static void add_input(GString *out, const SolvedInput *input, const Places *plac
         add_row(out, "", input->ending, places);
 }
 
-/* Where not all fit on a screen, faults come first, and then what turned. */
+/* Where not all fit on a screen, faults come first, and then what turned in the program's own code.
+ */
 static unsigned rank_of(const SolvedInput *input)
 {
-    return input->is_faulty ? 0 : input->turn == TURN_MADE ? 1 : 2;
+    return input->is_faulty ? 0 : input->turn != TURN_MADE ? 3 : input->inside ? 2 : 1;
 }
 
 static void add_inputs(GString *out, const GArray *inputs, const Places *places)
 {
-    size_t room[3] = {0}, left = places ? SUMMARY_INPUTS : inputs->len;
+    size_t room[4] = {0}, left = places ? SUMMARY_INPUTS : inputs->len;
 
     for (guint i = 0; i < inputs->len; i++)
         room[rank_of(&g_array_index(inputs, SolvedInput, i))]++;
