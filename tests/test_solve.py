@@ -140,6 +140,10 @@ def test_a_number_in_text_gets_more_digits(solve):
     assert b"500\n" in [item["bytes"] for item in solve("decimal", b"12\n").saying("decimal")]
 
 
+def test_a_hexadecimal_digit_may_become_a_letter_under_a_checksum(solve):
+    assert only(solve("hexadecimal", b"01ff").saying("hexadecimal"))["bytes"] == b"e719"
+
+
 @slow
 def test_a_hot_loop_is_thinned_but_followed_to_its_end(solve):
     solved = solve("hot", b"a" * 5000)

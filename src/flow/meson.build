@@ -1,6 +1,7 @@
 flow_sources = files(
   'alternatives.c',
   'coverage.c',
+  'hex_digits.c',
   'hunt.c',
   'hunt_folder.c',
   'inversion.c',

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "flow/hex_digits.h"
 #include "flow/inversion.h"
 #include "flow/rewrites.h"
 #include "flow/slice.h"
@@ -119,6 +120,21 @@ Answer pursuit_attempt(Pursuit *pursuit, Goal goal, Keep keep, bool with_solver)
     return answer;
 }
 
+static void offer_in_hexadecimal(Pursuit *pursuit, Goal goal)
+{
+    Path *path = pursuit->path;
+    g_auto(HexDigits) hex = hex_digits_release(path, goal);
+    Goal ranged = {(const Want *)hex.wants->data, hex.wants->len};
+
+    if (!ranged.count || pursuit_attempt(pursuit, ranged, KEEP_BRANCHES, true) != ANSWER_FOUND)
+        return;
+    path_minimise(path, ranged, KEEP_BRANCHES);
+
+    g_autofree uint8_t *bytes = hex_digits_spell(&hex);
+    path_undo(path, 0);
+    offer(pursuit, FIT_REWRITE, bytes, path->size);
+}
+
 static void postpone(Pursuit *pursuit, Goal goal, Keep least, End end)
 {
     Postponed task = {pursuit->question, pursuit->tally, .want_count = goal.count, .least = least,
@@ -153,6 +169,8 @@ void pursue_goal(Pursuit *pursuit, Goal goal, Keep least)
         bool must_wait = answer == ANSWER_UNKNOWN && has_turn && !pursuit->may_solve;
         if (keep == KEEP_BRANCHES || must_wait)
             pursuit_offer_rewrites(pursuit, NULL, goal);
+        if (keep == KEEP_BRANCHES && pursuit->may_solve && !pursuit->question.site->caller.module)
+            offer_in_hexadecimal(pursuit, goal);
         if (must_wait) {
             postpone(pursuit, goal, least, END_NONE);
             return;

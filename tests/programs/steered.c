@@ -81,6 +81,23 @@ SCENE(alphabet)
         puts("decoded");
 }
 
+__attribute__((noinline)) static unsigned digit_at(size_t offset)
+{
+    if (input[offset] >= '0' && input[offset] <= '9')
+        return input[offset] - '0';
+    if (input[offset] < 'a' || input[offset] > 'f')
+        exit(0);
+    return input[offset] - 'a' + 10;
+}
+
+SCENE(hexadecimal)
+{
+    unsigned kind = digit_at(0) * 16 + digit_at(1), complement = digit_at(2) * 16 + digit_at(3);
+
+    if (*(volatile unsigned *)&kind + complement == 256 && *(volatile unsigned *)&kind == 0xe7)
+        puts("hexadecimal");
+}
+
 SCENE(checksum)
 {
     uint32_t sum = 0;
@@ -195,9 +212,9 @@ static const struct {
     const char *name;
     void (*run)(void);
 } SCENES[] = {
-    ENTRY(numbers), ENTRY(equations),  ENTRY(strings), ENTRY(checksum),
-    ENTRY(cases),   ENTRY(misleading), ENTRY(decimal), ENTRY(hot),
-    ENTRY(churn),   ENTRY(endless),    ENTRY(faults),  ENTRY(alphabet),
+    ENTRY(numbers),    ENTRY(equations), ENTRY(strings),     ENTRY(checksum), ENTRY(cases),
+    ENTRY(misleading), ENTRY(decimal),   ENTRY(hot),         ENTRY(churn),    ENTRY(endless),
+    ENTRY(faults),     ENTRY(alphabet),  ENTRY(hexadecimal),
 };
 
 int main(int argc, char **argv)
