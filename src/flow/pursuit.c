@@ -102,8 +102,10 @@ void pursuit_offer_rewrites(Pursuit *pursuit, const FormulaEvent *word, Goal goa
 
 Answer pursuit_attempt(Pursuit *pursuit, Goal goal, Keep keep, bool with_solver)
 {
-    Answer answer = steer_to_goal(pursuit->path, goal, keep);
+    if (pursuit_is_stopped(pursuit))
+        return ANSWER_UNKNOWN;
 
+    Answer answer = steer_to_goal(pursuit->path, goal, keep);
     if (answer != ANSWER_UNKNOWN || !with_solver || pursuit_is_stopped(pursuit))
         return answer;
 

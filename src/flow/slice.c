@@ -142,6 +142,8 @@ Answer slice_solve(Path *path, Goal goal, Keep keep, Solver *solver, gint64 dead
     g_autoptr(GArray) own = path_cone_of_goal(path, goal);
     g_autoptr(GArray) free_bytes = path_bytes(path, own);
 
+    if (own->len > NODE_LIMIT)
+        return ANSWER_UNKNOWN;
     for (unsigned round = 0; !solver_failure(solver); round++) {
         g_autoptr(GArray) wants = wants_about(path, free_bytes, goal, keep);
         Goal all = {(const Want *)wants->data, wants->len};

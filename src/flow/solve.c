@@ -272,6 +272,16 @@ static void note_time(Solve *solve)
         (double)(g_get_monotonic_time() - solve->started) / G_TIME_SPAN_MILLISECOND;
 }
 
+static bool show_progress(const Question *question G_GNUC_UNUSED, void *data)
+{
+    Solve *solve = data;
+
+    note_time(solve);
+    if (solve->options->progress)
+        solve->options->progress(solve->report, solve->options->data);
+    return true;
+}
+
 /* The formulas keep the whole path, through the C library too, which may take more bytes than the
  * branch needs. So the program has the last word on each. */
 static void put_back_needless(Solve *solve, const Alternative *alternative, uint8_t *bytes,
@@ -309,6 +319,7 @@ static void take(const Alternative *answer, void *data)
 
     if (solve->failure)
         return;
+    show_progress(answer->question, solve);
     try(solve, &alternative, &solved);
     put_back_needless(solve, &alternative, bytes, &solved);
     /* A rewrite is only a guess at how the program reads text. */
@@ -324,16 +335,6 @@ static void take(const Alternative *answer, void *data)
     }
     if (solve->failure)
         g_atomic_int_set(&solve->stop, true);
-}
-
-static bool show_progress(const Question *question G_GNUC_UNUSED, void *data)
-{
-    Solve *solve = data;
-
-    note_time(solve);
-    if (solve->options->progress)
-        solve->options->progress(solve->report, solve->options->data);
-    return true;
 }
 
 static void describe_first_run(Solve *solve, const RunOutcome *first)
