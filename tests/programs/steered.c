@@ -75,7 +75,8 @@ SCENE(alphabet)
 {
     static const char ALPHABET[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *high = strchr(ALPHABET, input[0]), *low = memchr(ALPHABET, input[1], sizeof ALPHABET);
+    const char *high = strchr(ALPHABET, input[0]),
+               *low = memchr(ALPHABET, input[1], sizeof ALPHABET);
 
     if (high && low && (high - ALPHABET) * 64 + (low - ALPHABET) == 4000)
         puts("decoded");
