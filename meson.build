@@ -56,6 +56,7 @@ includes = include_directories('.', 'include', 'src')
 
 embed = find_program('scripts/embed.sh')
 
+subdir('observer')
 subdir('src/report')
 subdir('src/policy')
 subdir('src/sandbox')
@@ -83,6 +84,7 @@ core_dep = declare_dependency(
 supervision = static_library(
   'supervision',
   supervisor_sources,
+  observer_embedded,
   dependencies: core_dep,
 )
 supervision_dep = declare_dependency(

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 # These register their cases.
-from bench import cve, hunt, record, report, rules, run, taint, watch  # noqa: F401
+from bench import cve, hunt, observer, record, report, rules, run, taint, watch  # noqa: F401
 from bench.measure import CASES, Bench
 
 

@@ -100,11 +100,11 @@ _weir() {
     case ${words[1]}:${words[2]} in
     watch:*)
         _weir_complete_command 2 && return
-        options='--output --target --spare --grace --timeout --no-children --exclude'
+        options='--output --target --spare --grace --timeout --no-children --no-observer --exclude'
         ;;
     run:*)
         _weir_complete_command 2 && return
-        options="$rules --audit --quiet --output --target --grace --exclude"
+        options="$rules --audit --quiet --observer --output --target --grace --exclude"
         ;;
     taint:*)
         _weir_complete_command 2 && return
@@ -137,7 +137,7 @@ _weir() {
     replay:*) options='--timeout --memory' operands= ;;
     policy:learn)
         _weir_complete_command 3 && return
-        options="$rules --output --grace"
+        options="$rules --output --grace --no-observer"
         ;;
     policy:explain) options=$rules operands= ;;
     policy:sign | policy:verify | policy:hash-password) options='--key-fd --pinentry' ;;

@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("browser", "cve", "harness", "recording_checker",
 from browser import Browser  # noqa: E402
 from cve import Lab  # noqa: E402
 from harness import SANITIZED, Programs, Weir, require  # noqa: E402
-from raw_calls import X86_64, Caller  # noqa: E402
+from raw_calls import OBSERVED, X86_64, Caller  # noqa: E402
 from recordings import Recorder  # noqa: E402
 
 SESSION_DIRECTORY = pytest.StashKey[Path]()
@@ -49,6 +49,15 @@ def pytest_configure_node(node):
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("each_user") and ORDINARY_USER:
         metafunc.parametrize("user", [None, ORDINARY_USER], ids=["root", ORDINARY_USER])
+    if (metafunc.module.__name__.startswith("test_watch_") and "seeing" in metafunc.fixturenames
+            and not SANITIZED):
+        metafunc.parametrize("seeing", ["observing", "trapping"])
+
+
+@pytest.fixture
+def seeing():
+    """How weir watch sees calls. Its own tests are run both ways."""
+    return None
 
 
 @pytest.fixture
@@ -79,8 +88,9 @@ def workspace(scratch):
 
 
 @pytest.fixture
-def weir(programs, workspace, scratch, user):
-    runner = Weir(programs.weir, workspace, scratch, user)
+def weir(programs, workspace, scratch, user, seeing):
+    runner = Weir(programs.weir, workspace, scratch, user,
+                  ["--no-observer"] if seeing == "trapping" else [])
     yield runner
     runner.close()
 
@@ -114,6 +124,7 @@ def abi():
 
 
 @pytest.fixture
-def caller(weir, programs, abi):
+def caller(weir, programs, abi, seeing):
     """Makes raw system calls. A test chooses another ABI with a parameter named abi."""
-    return Caller(weir, programs, abi)
+    is_observed = (abi, seeing) == (X86_64, "observing")
+    return Caller(weir, programs, OBSERVED if is_observed else abi)

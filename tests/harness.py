@@ -205,8 +205,9 @@ class Weir:
     Keyword arguments go to subprocess.Popen, except that env adds to the environment.
     """
 
-    def __init__(self, path, workspace, scratch, user=None):
+    def __init__(self, path, workspace, scratch, user=None, watch_options=()):
         self.path = path
+        self.watch_options = watch_options
         self.workspace = workspace
         self.scratch = scratch
         self.account = pwd.getpwnam(user) if user else None
@@ -239,8 +240,8 @@ class Weir:
     def start_watch(self, *command, options=(), prefix=(), **keywords):
         """prefix is a command that runs weir."""
         report_path = next(self._report_names)
-        process = self.start(*prefix, self.path, "watch", "-o", report_path, *options, "--",
-                             *command, **keywords)
+        process = self.start(*prefix, self.path, "watch", "-o", report_path, *self.watch_options,
+                             *options, "--", *command, **keywords)
         process.report_path = report_path
         return process
 

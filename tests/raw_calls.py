@@ -65,7 +65,7 @@ class Abi:
         return all(call[0] in call_numbers(self.bits) for call in calls)
 
     def program(self, programs):
-        path = programs("call", "-static", *self.flags)
+        path = programs("call", *self.flags)
         if not self._runs(path):
             pytest.skip("this kernel does not take 32-bit calls")
         return path
@@ -85,9 +85,11 @@ class Abi:
                        for name, *arguments in calls)
 
 
-X86_64 = Abi("x86_64", 64, ())
-I386 = Abi("i386", 32, ("-m32",))
-INT80 = Abi("int80", 32, ("-DINT80",))
+X86_64 = Abi("x86_64", 64, ("-static",))
+# Dynamically linked, so that its calls go by way of the observer.
+OBSERVED = Abi("observed", 64, ("-DOBSERVED",))
+I386 = Abi("i386", 32, ("-static", "-m32"))
+INT80 = Abi("int80", 32, ("-static", "-DINT80"))
 
 
 def results(outcome):

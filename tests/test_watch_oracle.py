@@ -86,8 +86,8 @@ def test_go_program(weir, programs):
 
 
 @pytest.mark.parametrize("abi", [X86_64, I386], ids=str)
-def test_static_program_making_raw_calls(weir, caller, abi):
-    compare_with_strace(weir, [caller.program], input=abi.script([
+def test_static_program_making_raw_calls(weir, programs, abi):
+    compare_with_strace(weir, [abi.program(programs)], input=abi.script([
         ("open", "dirlink", 0), ("getdents64", FIRST, BUFFER, 999), ("openat", FIRST, "inner", 0),
         ("chdir", "sublink"), ("creat", "new", 0o600), ("rename", "new", "../newer"),
         ("access", "../../dangling", 0)]))

@@ -51,7 +51,8 @@ def test_realpath_reports_every_link_of_a_dangling_chain(weir, workspace):
 def test_climbing_above_the_root_stays_there(caller, workspace):
     report = caller.watch(("access", "/..", 0), ("access", f"/../..{workspace}/file", 0),
                           ("access", "../" * 40 + f"{workspace}/other", 0)).report
-    assert report.paths(operation="access") == {"/", f"{workspace}/file", f"{workspace}/other"}
+    assert report.paths(operation="access") - {"/etc/ld.so.preload"} == {
+        "/", f"{workspace}/file", f"{workspace}/other"}
 
 
 @pytest.mark.parametrize("links, reached", [(40, True), (41, False)])
@@ -153,7 +154,7 @@ def test_special_and_nameless_files_are_left_out(caller, workspace):
         ("open", "fifo", os.O_RDWR))
     assert min(results(watched)) >= 0
     assert [(access["operation"], access["path"]) for access in watched.report.accesses()
-            if access["operation"] not in ("readlink", "execve")] == [
+            if access["operation"] not in ("readlink", "execve", "access", "openat")] == [
         ("open", f"{workspace}/file"), ("unlink", f"{workspace}/file")]
 
 

@@ -39,6 +39,10 @@ each object from one thread at a time, except where this page says otherwise.
 *weir_spec_set_timeout*(), *weir_spec_set_grace*(), *weir_spec_set_report_children*(), *weir_spec_exclude*(), *weir_spec_spare*()
 	As the options of *weir-watch*(1).
 
+*weir_spec_set_observer*()
+	Whether processes log their own reads and probes, which is faster than
+	trapping them but open to forgery. By default they do if there is no policy.
+
 *weir_spec_set_job_control*()
 	Stop and continue the calling process along with the command, for wrappers
 	that a shell runs as a job.

@@ -49,6 +49,9 @@ weir-policy - learn, check, explain or sign a policy
 *--grace* _SECONDS_
 	For *learn*: how long children may outlive the command.
 
+*--no-observer*
+	For *learn*: as in *weir-watch*(1).
+
 *--policy* _FILE_, *--read* _PATH_, *--write* _PATH_, *--deny* _PATH_, *--allow-all*, *--no-defaults*, *--connect* _ADDRESS_, *--listen* _PORT_, *--secret* _PATH_, *--secret-after-network* _WHAT_, *--ask* _PATH_, *--ask-connect* _ADDRESS_, *--ask-listen* _PORT_, *--require-signature*, *--timeout* _SECONDS_, *--memory* _SIZE_, *--processes* _N_, *--drop-env* _PATTERN_, *--keep-env* _PATTERN_
 	For *learn* and *explain*: as in *weir-run*(1).
 

@@ -107,6 +107,12 @@ pattern are repeatable.
 *--audit*
 	Report what would be refused, and refuse nothing.
 
+*--observer*
+	Where Landlock alone decides reads and probes, let each process log its
+	own, as *weir-watch*(1) does. That is nearly as fast as *--quiet*, and
+	enforces the same. A hostile program could keep those calls, and their
+	refusals, out of the report.
+
 *--quiet*
 	Enforce the same policy, but trap only what Landlock cannot decide, and show
 	no summary.

@@ -57,6 +57,11 @@ Options end at *--* or at _COMMAND_.
 *--no-children*
 	Report the command's own process only.
 
+*--no-observer*
+	Trap every call. By default a dynamically linked process logs its own reads
+	and probes, which is much faster, but which a hostile program could
+	subvert. Use this for a program that you do not trust.
+
 *--exclude* _PATH_
 	Leave _PATH_, and everything below it, out of the report. Repeatable.
 

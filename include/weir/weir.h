@@ -564,6 +564,10 @@ void weir_spec_set_timeout(WeirSpec *spec, double seconds);
 void weir_spec_set_grace(WeirSpec *spec, double seconds);
 /* false leaves everything but the command's own process out of the report. Default: true. */
 void weir_spec_set_report_children(WeirSpec *spec, bool report);
+/* Whether a process logs its own reads and probes, which is much faster than trapping them. A
+ * hostile program could then keep them out of the report, but gains no right. It has no effect
+ * where a policy needs those calls trapped. Default: true without a policy, false with one. */
+void weir_spec_set_observer(WeirSpec *spec, bool observe);
 /* Leaves a path, and all below it, out of the report. It need not exist. */
 void weir_spec_exclude(WeirSpec *spec, const char *path);
 /* A child whose program is called name, and whose command line contains text (if not NULL), is

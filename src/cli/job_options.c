@@ -20,6 +20,16 @@ GOptionEntry job_options_grace(JobOptions *options)
     };
 }
 
+GOptionEntry job_options_no_observer(JobOptions *options)
+{
+    return (GOptionEntry){
+        .long_name = "no-observer",
+        .arg = G_OPTION_ARG_NONE,
+        .arg_data = &options->no_observer,
+        .description = "Trap every call: slower, but harder to hide from",
+    };
+}
+
 const GOptionEntry *job_options_table(JobOptions *options)
 {
     options->entries[0] = (GOptionEntry){

@@ -6,6 +6,7 @@
 typedef struct {
     GStrv excluded;
     char *grace;
+    gboolean no_observer;
     GOptionEntry entries[3];
 } JobOptions;
 
@@ -15,6 +16,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOptions, job_options_clear)
 /* --exclude and --grace, for cli_parse. They fill options. */
 const GOptionEntry *job_options_table(JobOptions *options);
 GOptionEntry job_options_grace(JobOptions *options);
+GOptionEntry job_options_no_observer(JobOptions *options);
 
 /* The entry for --timeout, which is the spec's in one command and the policy's in another. */
 GOptionEntry job_options_timeout(char **text);

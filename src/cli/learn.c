@@ -116,6 +116,7 @@ int command_learn(char **argv)
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write the policy here", "FILE"},
         job_options_grace(&job),
+        job_options_no_observer(&job),
         G_OPTION_ENTRY_NULL,
     };
 
@@ -140,5 +141,6 @@ int command_learn(char **argv)
     g_autoptr(Outputs) outputs = outputs_new();
     outputs_hand_over(outputs, write_policy, &lesson);
     weir_spec_set_policy(spec, policy, WEIR_MODE_AUDIT);
+    weir_spec_set_observer(spec, !job.no_observer);
     return attend(spec, outputs, NULL);
 }

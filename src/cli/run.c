@@ -13,6 +13,7 @@ static const Usage usage = {
                 "  weir run --write . --deny .env --connect 127.0.0.1:5432 -- npm test\n"
                 "  weir run --write . --ask ~ -- ./install.sh\n"
                 "  weir run --write . --secret ~/.aws --connect '*:443' -- ./build.sh\n"
+                "  weir run --write . --observer -o run.json -- make\n"
                 "  weir run --audit --write build -- make\n"
                 "  weir run --policy weir.json --quiet --memory 2G -- make -j2\n",
     .runs_a_command = true,
@@ -25,11 +26,14 @@ int command_run(char **argv)
     g_auto(JobOptions) job = {0};
     gboolean audit = false;
     gboolean quiet = false;
+    gboolean observer = false;
     const GOptionEntry modes[] = {
         {"audit", 0, 0, G_OPTION_ARG_NONE, &audit,
          "Report what would be refused, and refuse nothing", NULL},
         {"quiet", 0, 0, G_OPTION_ARG_NONE, &quiet, "Enforce the same, faster, with no summary",
          NULL},
+        {"observer", 0, 0, G_OPTION_ARG_NONE, &observer,
+         "Report faster, but let a hostile program hide its reads", NULL},
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry *tables[] = {policy_options_table(rules), modes, outputs_options(outputs),
@@ -51,6 +55,7 @@ int command_run(char **argv)
         return STATUS_WEIR_FAILED;
 
     outputs_set_quiet(outputs, quiet);
+    weir_spec_set_observer(spec, observer);
     WeirMode enforcing = quiet ? WEIR_MODE_QUIET : WEIR_MODE_ENFORCE;
     return attend_confined(spec, policy, rules, outputs, audit ? WEIR_MODE_AUDIT : enforcing);
 }

@@ -12,6 +12,7 @@ static const Usage usage = {
     .examples = "Examples:\n"
                 "  weir watch -- make -j2\n"
                 "  weir watch -o run.json --exclude /usr -- python3 setup.py build\n"
+                "  weir watch --no-observer -- ./unknown-installer\n"
                 "  weir watch -o site.d --target site.html -- ./render site.md site.html\n",
     .runs_a_command = true,
 };
@@ -37,6 +38,7 @@ int command_watch(char **argv)
         {"spare", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spared,
          "Leave a server running and unobserved (repeatable)", "NAME[:TEXT]"},
         job_options_timeout(&timeout),
+        job_options_no_observer(&job),
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry *tables[] = {outputs_options(outputs), job_options_table(&job), options,
@@ -50,6 +52,7 @@ int command_watch(char **argv)
 
     g_autoptr(WeirSpec) spec = weir_spec_new((const char *const *)command);
     weir_spec_set_report_children(spec, !no_children);
+    weir_spec_set_observer(spec, !job.no_observer);
     for (char **rule = spared; rule && *rule; rule++)
         add_spare_rule(spec, *rule);
     if (!job_options_apply(&job, &usage, spec) ||

@@ -48,6 +48,7 @@ typedef enum {
     ACTION_CLONE,
     ACTION_CLONE3,
     ACTION_SECCOMP,
+    ACTION_PRCTL, /* only for the observer */
     ACTION_LANDLOCK,
     ACTION_SET_IDS,
     ACTION_SOCKET,

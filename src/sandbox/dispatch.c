@@ -10,6 +10,7 @@
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/observer.h"
 #include "sandbox/questions.h"
 #include "sandbox/root.h"
 #include "sandbox/ruling.h"
@@ -215,6 +216,7 @@ void dispatch_call(Tracer *tracer, const struct seccomp_notif *request)
     bool is_served = engine_made_call(&call, request->data.nr, request->data.instruction_pointer) &&
                      engine_serve(tracer->engine, &call, request->data.nr);
     is_served = is_served || root_serve(&call, request->data.nr);
+    is_served |= observer_take_call(&call, request->data.instruction_pointer);
     bool has_work = !is_served && apply_rules(tracer->tree, &call, request->data.nr);
     if (has_work && prepare(tracer->tree, &call, request->data.nr)) {
         g_rec_mutex_unlock(&supervisor_lock);

@@ -152,6 +152,15 @@ static void touch_one(Call *call, const Operands *operands, const Resolved *file
     }
 }
 
+void files_touch_found(Call *call, uint64_t open_flags, const Resolved *file)
+{
+    Operands operands;
+
+    operands.how.flags = open_flags;
+    if (touch_links(call, file))
+        touch_one(call, &operands, file);
+}
+
 static Glance choose_glance(const Call *call, const Operands *operands, Duty duty)
 {
     switch (call->info->action) {

@@ -8,7 +8,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
-#include "sandbox/calls.h"
+#include "sandbox/observer_calls.h"
 
 typedef guint Label;
 
@@ -17,6 +17,7 @@ typedef struct {
     uint32_t first;
     uint32_t verdict;
     const TrapCondition *condition; /* if set, this decides instead */
+    const TrapCondition *with_pass; /* and this, for a call from the observer */
 } Range;
 
 /* With room for the two instructions that a far jump may need. */
@@ -84,12 +85,27 @@ static Label emit_condition(GArray *code, Abi abi, const TrapCondition *conditio
     return emit_load(code, lower_half);
 }
 
+static Label emit_leaf(GArray *code, Abi abi, const Range *range)
+{
+    size_t pass = offsetof(struct seccomp_data, args[CALL_ARGUMENTS - 1]);
+    Label plain = range->condition ? emit_condition(code, abi, range->condition)
+                                   : find_return(code, range->verdict);
+    if (!range->with_pass)
+        return plain;
+
+    Label passed = range->with_pass->test == TRAP_NEVER
+                       ? find_return(code, SECCOMP_RET_ALLOW)
+                       : emit_condition(code, abi, range->with_pass);
+    emit_test(code, BPF_JEQ, (uint32_t)(OBSERVER_PASS >> 32), passed, plain);
+    emit_test(code, BPF_JEQ, (uint32_t)OBSERVER_PASS, emit_load(code, pass + sizeof(__u32)), plain);
+    return emit_load(code, pass);
+}
+
 /* With the call's number loaded. */
 static Label emit_search(GArray *code, Abi abi, const Range *ranges, size_t count)
 {
     if (count == 1)
-        return ranges->condition ? emit_condition(code, abi, ranges->condition)
-                                 : find_return(code, ranges->verdict);
+        return emit_leaf(code, abi, ranges);
 
     size_t half = count / 2;
     Label upper = emit_search(code, abi, ranges + half, count - half);
@@ -101,7 +117,8 @@ static void add_range(GArray *ranges, Range range)
 {
     const Range *last = ranges->len ? &g_array_index(ranges, Range, ranges->len - 1) : NULL;
 
-    if (!last || last->verdict != range.verdict || last->condition != range.condition)
+    if (!last || last->verdict != range.verdict || last->condition != range.condition ||
+        last->with_pass != range.with_pass)
         g_array_append_val(ranges, range);
 }
 
@@ -110,16 +127,17 @@ static Range range_of(Abi abi, uint32_t number)
     const CallInfo *info = call_table_find(abi, number);
 
     if (call_is_ruled(abi, number))
-        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL};
+        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL, NULL};
     switch (info ? call_trap(info)->test : TRAP_NEVER) {
     case TRAP_NEVER:
-        return (Range){number, SECCOMP_RET_ALLOW, NULL};
+        return (Range){number, SECCOMP_RET_ALLOW, NULL, NULL};
     case TRAP_AS_ABSENT:
-        return (Range){number, SECCOMP_RET_ERRNO | ENOSYS, NULL};
+        return (Range){number, SECCOMP_RET_ERRNO | ENOSYS, NULL, NULL};
     case TRAP_ALWAYS:
-        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL};
+        return (Range){number, SECCOMP_RET_USER_NOTIF, NULL,
+                       observer_trap_despite_pass(abi, number)};
     default:
-        return (Range){number, SECCOMP_RET_USER_NOTIF, call_trap(info)};
+        return (Range){number, SECCOMP_RET_USER_NOTIF, call_trap(info), NULL};
     }
 }
 
@@ -130,8 +148,8 @@ static Label emit_abi(GArray *code, Abi abi)
     for (uint32_t number = 0; number <= LAST_KNOWN_CALL; number++)
         add_range(ranges, range_of(abi, number));
     /* x32's calls, which share x86-64's architecture value, are among these. */
-    add_range(ranges, (Range){LAST_KNOWN_CALL + 1, SECCOMP_RET_USER_NOTIF, NULL});
-    add_range(ranges, (Range){UINT32_MAX, SECCOMP_RET_ALLOW, NULL});
+    add_range(ranges, (Range){LAST_KNOWN_CALL + 1, SECCOMP_RET_USER_NOTIF, NULL, NULL});
+    add_range(ranges, (Range){UINT32_MAX, SECCOMP_RET_ALLOW, NULL, NULL});
 
     emit_search(code, abi, (const Range *)ranges->data, ranges->len);
     return emit_load(code, offsetof(struct seccomp_data, nr));

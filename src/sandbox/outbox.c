@@ -90,7 +90,7 @@ static void post(Outbox *outbox)
     bool merges = only_counts(header);
     WireHeader *earlier = merges ? g_hash_table_lookup(outbox->mergeable, header) : NULL;
     if (earlier) {
-        earlier->count++;
+        earlier->count += header->count;
         return;
     }
 
@@ -126,6 +126,7 @@ void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp)
 
     begin(outbox, WIRE_ACCESS, &body, sizeof body);
     ((WireHeader *)outbox->draft->data)->stamp = stamp;
+    ((WireHeader *)outbox->draft->data)->count = access->count;
     add_string(outbox, access->path);
     add_string(outbox, access->other_path);
     add_string(outbox, access->operation);
@@ -145,6 +146,7 @@ void outbox_connection(Outbox *outbox, const WeirConnection *connection)
 void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal)
 {
     begin(outbox, WIRE_REFUSAL, &(WireRefusal){.process = refusal->process}, sizeof(WireRefusal));
+    ((WireHeader *)outbox->draft->data)->count = refusal->count;
     add_string(outbox, refusal->target);
     add_string(outbox, refusal->action);
     add_string(outbox, refusal->rule);

@@ -28,6 +28,7 @@ void record_access(const Recorder *recorder, const Process *process, WeirAccess 
 
     LOCK_FOR_THIS_BLOCK;
     access.process = process->record.id;
+    access.count = 1 + recorder->repeats;
     if (process->reported)
         outbox_access(recorder->outbox, &access, stamp);
 }
@@ -37,6 +38,7 @@ void record_refusal(const Recorder *recorder, const Process *process, WeirRefusa
     LOCK_FOR_THIS_BLOCK;
 
     refusal.process = process->record.id;
+    refusal.count = 1 + recorder->repeats;
     if (process->reported && !recorder->silent)
         outbox_refusal(recorder->outbox, &refusal);
 }

@@ -9,7 +9,8 @@ typedef struct {
     Outbox *outbox;
     const Scopes *scopes;
     bool refusals_only;
-    bool silent; /* takes no accesses, refusals or gaps, and needs none of the above */
+    uint64_t repeats; /* each access and refusal stands for this many more */
+    bool silent;      /* takes no accesses, refusals or gaps, and needs none of the above */
 } Recorder;
 
 void record_process(const Recorder *recorder, WireKind kind, const Process *process);

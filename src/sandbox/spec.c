@@ -7,7 +7,7 @@
 #include "report/error.h"
 #include "sandbox/dispositions.h"
 
-#define ENCODED_TYPE "(mvaayaayayaaya(ayayb)ddbbbbbbittmvuayayaayiayayt)"
+#define ENCODED_TYPE "(mvaayaayayaaya(ayayb)ddbbbbbbbittmvuayayaayiayayt)"
 
 static const double DEFAULT_GRACE_SECONDS = 1;
 static const double MOST_SECONDS = 1e9;
@@ -95,6 +95,12 @@ void weir_spec_set_grace(WeirSpec *spec, double seconds)
 void weir_spec_set_report_children(WeirSpec *spec, bool report)
 {
     spec->report_children = report;
+}
+
+void weir_spec_set_observer(WeirSpec *spec, bool observe)
+{
+    spec->observes = observe;
+    spec->observer_is_chosen = true;
 }
 
 void weir_spec_exclude(WeirSpec *spec, const char *path)
@@ -217,14 +223,15 @@ GVariant *spec_encode(const WeirSpec *spec, const EngineSpec *engine, const char
     GVariant *excluded = g_variant_new_bytestring_array((const char *const *)spec->excluded->pdata,
                                                         spec->excluded->len);
     uint64_t blocked = spec->mask_is_kept ? spec->blocked_signals : dispositions_blocked();
+    gboolean observes = spec->observer_is_chosen ? spec->observes : !spec->policy;
 
     return g_variant_ref_sink(g_variant_new(
-        "(mv^aay^aay^ay@aay@a(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", encode_root(&spec->root),
+        "(mv^aay^aay^ay@aay@a(ayayb)ddbbbbbbbittmvu^ay^ay^aayi^ay^ayt)", encode_root(&spec->root),
         spec->argv, environment, spec->directory, excluded, encode_spare_rules(spec->spared),
         spec->timeout, spec->grace, spec->inherit_descriptors, spec->report_children,
-        spec->job_control, spec->asking, spec->traps_execs, spec->measures, getpid(), blocked,
-        dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL, spec->mode,
-        temporary ? temporary : "", engine->directory ? engine->directory : "",
+        spec->job_control, spec->asking, spec->traps_execs, spec->measures, observes, getpid(),
+        blocked, dispositions_ignored(), spec->policy ? policy_encode(spec->policy) : NULL,
+        spec->mode, temporary ? temporary : "", engine->directory ? engine->directory : "",
         engine->options ? engine->options : (char *[]){NULL}, engine->journal,
         engine->awaited ? engine->awaited : "", engine->keep_in ? engine->keep_in : "",
         engine->most_kept_bytes));
@@ -241,14 +248,14 @@ WeirSpec *spec_decode(GBytes *bytes)
     WeirSpec *spec = weir_spec_new(NULL);
     const char *text = NULL;
 
-    g_variant_get(encoded, "(mv^aay^aay^&ayaaya(ayayb)ddbbbbbbittmvu^ay^ay^aayi^ay^ayt)", &root,
+    g_variant_get(encoded, "(mv^aay^aay^&ayaaya(ayayb)ddbbbbbbbittmvu^ay^ay^aayi^ay^ayt)", &root,
                   &spec->argv, &spec->environment, &text, &excluded, &spared, &spec->timeout,
                   &spec->grace, &spec->inherit_descriptors, &spec->report_children,
                   &spec->job_control, &spec->asking, &spec->traps_execs, &spec->measures,
-                  &spec->host, &spec->blocked_signals, &spec->ignored_signals, &policy, &spec->mode,
-                  &spec->temporary, &spec->engine.directory, &spec->engine.options,
-                  &spec->engine.journal, &spec->engine.awaited, &spec->engine.keep_in,
-                  &spec->engine.most_kept_bytes);
+                  &spec->observes, &spec->host, &spec->blocked_signals, &spec->ignored_signals,
+                  &policy, &spec->mode, &spec->temporary, &spec->engine.directory,
+                  &spec->engine.options, &spec->engine.journal, &spec->engine.awaited,
+                  &spec->engine.keep_in, &spec->engine.most_kept_bytes);
     if (!*spec->engine.directory)
         g_clear_pointer(&spec->engine.directory, g_free);
     if (root)

@@ -26,6 +26,8 @@ struct WeirSpec {
     gboolean report_children;
     gboolean job_control;
     gboolean asking;
+    gboolean observes;
+    gboolean observer_is_chosen; /* or it is on exactly if there is no policy */
     gboolean traps_execs; /* even in a quiet run, to tell of privilege that is not passed on */
     gboolean measures;    /* each process's memory and transfers, even in a quiet run */
     WeirPolicy *policy;   /* NULL to watch */

@@ -15,6 +15,7 @@
 #include "sandbox/launch.h"
 #include "sandbox/lock.h"
 #include "sandbox/memory.h"
+#include "sandbox/observer.h"
 #include "sandbox/patrol.h"
 #include "sandbox/procfs.h"
 #include "sandbox/questions.h"
@@ -102,6 +103,7 @@ static bool start(Supervisor *self, WeirError **error)
     if (self->confinement.quiet)
         outbox_incomplete(self->recorder.outbox, QUIET_SENTENCE);
     Engine *engine = engine_new(spec, self->confinement.enforces);
+    observer_init(spec, &self->confinement, &self->recorder);
     if (!spec->inherit_descriptors)
         inherited_drop_others();
     if (!secrets_init(&self->tree, &self->confinement, error))
@@ -269,6 +271,7 @@ static void advance(Supervisor *self)
         self->phase = PHASE_REPORTING;
     }
 
+    observer_collect();
     hold_advance(&self->hold);
     tracer_advance_handovers(&self->tracer);
     if (!self->abandoned)
@@ -289,6 +292,7 @@ static void wait_for_sources(Supervisor *self)
     gint64 due = MIN(self->deadline, MIN(outbox_due(outbox), patrol_due(&self->patrol)));
     int timeout = -1;
 
+    due = MIN(due, observer_due());
     if (due != G_MAXINT64) {
         gint64 left = MAX(due - g_get_monotonic_time(), 0) + G_TIME_SPAN_MILLISECOND - 1;
         timeout = (int)MIN(left / G_TIME_SPAN_MILLISECOND, INT_MAX);

@@ -57,6 +57,21 @@ typedef struct {
     uint64_t wait_switches;
 } Interrupts;
 
+/* See observer.h. A child starts with its parent's. */
+typedef struct {
+    uint64_t code; /* where the observer is, or 0 */
+    size_t code_used;
+    bool has_libc; /* it has been redirected, or cannot be */
+    unsigned traps;
+
+    uint64_t loader_start;
+    uint64_t loader_end;
+    const GArray *loader_sites;
+    uint64_t entry;
+    uint64_t boot_page;
+    char *covered; /* the loader's bytes under the boot code, while that is there */
+} Observed;
+
 typedef struct {
     WeirProcess record; /* the transfers are those of threads that have ended */
     Image *image;
@@ -69,6 +84,7 @@ typedef struct {
     bool spared;
     bool outlived;   /* weir killed it when the grace period ended */
     int stop_signal; /* while job control has it stopped */
+    Observed observed;
 
     /* The last bind, for a listen whose socket cannot be asked. */
     int bound_socket;
@@ -95,6 +111,7 @@ typedef struct {
     NextImage next;
     GSList *consents; /* those of its last call, if that is to be made again */
     Interrupts interrupts;
+    unsigned log; /* 1 + the index of its log in the observer, or 0 */
 } Task;
 
 static inline void next_image_clear(NextImage *next)

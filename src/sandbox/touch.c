@@ -201,16 +201,8 @@ static bool may_climb(Call *call, const GPtrArray *left)
     return true;
 }
 
-bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
+bool touch_links(Call *call, const Resolved *resolved)
 {
-    if (keeper_is_on()) {
-        Lookup thorough = *lookup;
-        thorough.glance = GLANCE_NEVER;
-        resolve(&call->view, &thorough, resolved);
-        keeper_see(call, lookup, resolved);
-    } else {
-        resolve(&call->view, lookup, resolved);
-    }
     for (guint i = 0; resolved->links && i < resolved->links->len; i++) {
         const char *link = resolved->links->pdata[i];
         bool allowed = passes_shield(call, link) &&
@@ -230,7 +222,20 @@ bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
         if (call->answer != ANSWER_CONTINUE)
             return false;
     }
-    if (!may_climb(call, resolved->climbed))
+    return true;
+}
+
+bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved)
+{
+    if (keeper_is_on()) {
+        Lookup thorough = *lookup;
+        thorough.glance = GLANCE_NEVER;
+        resolve(&call->view, &thorough, resolved);
+        keeper_see(call, lookup, resolved);
+    } else {
+        resolve(&call->view, lookup, resolved);
+    }
+    if (!touch_links(call, resolved) || !may_climb(call, resolved->climbed))
         return false;
     if (admit_blindness(call, resolved)) {
         resolved->naming = NAME_HIDDEN;

@@ -6,6 +6,7 @@
 
 /* Resolves, and touches the links crossed. False if what was found has no name to judge. */
 bool touch_resolve(Call *call, const Lookup *lookup, Resolved *resolved);
+bool touch_links(Call *call, const Resolved *resolved);
 
 /* The call uses what is at the path, and needs rights for that. If nothing is there, it is a probe.
  * Pipes, sockets, devices and deleted files are reported only when refused. */

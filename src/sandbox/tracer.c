@@ -8,6 +8,7 @@
 #include "sandbox/interrupts.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/observer.h"
 #include "sandbox/procfs.h"
 #include "sandbox/usage.h"
 
@@ -52,6 +53,7 @@ static void resume(Tracer *tracer, Task *task, enum __ptrace_request how, int si
     usage_sample_transfers(task);
     usage_sample_memory(task);
     interrupts_release(task);
+    observer_let_go(task);
     tree_untrace(tracer->tree, task);
     /* That fails if it is being killed, and then weir must still see it out. */
     task->traced = ptrace(PTRACE_DETACH, task->tid, NULL, (long)signal) < 0;
@@ -129,6 +131,7 @@ static void take_exec(Tracer *tracer, pid_t pid)
     } else {
         if (engine && engine_is_for(engine, task->process, had_engine))
             engine_put_in(engine, tree, task, is_first);
+        observer_note_exec(task);
         resume(tracer, task, PTRACE_CONT, 0);
     }
 }
@@ -168,6 +171,10 @@ static void take_signal(Tracer *tracer, pid_t tid, int signal)
     /* The supervisor's own child asked its parent to trace it, and gets the least of tracers. */
     if (!task || !task->traced) {
         ptrace(PTRACE_CONT, tid, NULL, (long)(signal == SIGTRAP ? 0 : signal));
+        return;
+    }
+    if (!observer_take_signal(task, signal)) {
+        resume(tracer, task, PTRACE_CONT, 0);
         return;
     }
     if (task->process == tree->root)

@@ -16,6 +16,8 @@ static bool guard_is_needed(const Confinement *confinement, const CallInfo *info
     switch (info->action) {
     case ACTION_CLONE3:
         return confinement->enforces;
+    case ACTION_PRCTL:
+        return false;
     case ACTION_SET_IDS:
         return confinement->privileged;
     case ACTION_ACCEPT:

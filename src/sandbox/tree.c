@@ -8,6 +8,7 @@
 
 #include "sandbox/descriptor.h"
 #include "sandbox/image.h"
+#include "sandbox/observer.h"
 #include "sandbox/procfs.h"
 #include "sandbox/untraced.h"
 #include "sandbox/usage.h"
@@ -80,6 +81,7 @@ static Process *add_process(Tree *tree, pid_t pid, const Process *parent, Image 
     g_queue_push_tail_link(&tree->processes, &process->link);
     tree->awaited += !process->spared;
     record_process(tree->recorder, WIRE_START, process);
+    observer_note_process(process, parent);
     if (tree->killing && !process->spared)
         kill_process(tree, process);
     return process;
@@ -118,7 +120,7 @@ void tree_add_child(Tree *tree, const Task *creator, pid_t tid)
 
     if (!is_thread_of(process, tid))
         process = add_process(tree, tid, process, g_rc_box_acquire(process->image));
-    add_task(tree, process, tid);
+    observer_note_thread(add_task(tree, process, tid));
 }
 
 void tree_untrace(Tree *tree, Task *task)
@@ -165,6 +167,7 @@ Task *tree_adopt(Tree *tree, pid_t tid)
     Task *task = add_task(tree, process, tid);
     if (!traced)
         tree_untrace(tree, task);
+    observer_note_thread(task);
     return task;
 }
 
@@ -208,6 +211,7 @@ static void record_end(Tree *tree, Process *process)
 {
     WeirProcess *record = &process->record;
 
+    observer_settle(process);
     for (const GList *each = process->tasks.head; each; each = each->next)
         usage_add_transfers(record, &((const Task *)each->data)->transfers);
     record->wall_ms = tree_elapsed_ms(tree) - record->start_ms;
@@ -319,6 +323,7 @@ static void clear_process(void *data)
     image_release(process->image);
     g_free(process->exec_name);
     g_free(process->bound_address);
+    observer_clear(&process->observed);
     g_slist_free_full(process->approved, g_free);
 }
 
@@ -340,6 +345,7 @@ void tree_release_task(Task *task)
 
 void tree_end_task(Tree *tree, Task *task)
 {
+    observer_end_task(task);
     usage_add_transfers(&task->process->record, &task->transfers);
     g_queue_unlink(&task->process->tasks, &task->link);
     g_hash_table_remove(tree->tasks, GINT_TO_POINTER(task->tid));

@@ -113,6 +113,11 @@ int main(int argc, char **argv)
     bool in_children = argc > 1 && strcmp(argv[1], "--fork") == 0;
     char *line = NULL;
     size_t capacity = 0;
+#ifdef OBSERVED
+    /* weir redirects libc only after a few traps. These are not reported. */
+    for (int i = 0; i < 8; i++)
+        (void)!access("", F_OK);
+#endif
     for (size_t index = 0; getline(&line, &capacity, stdin) > 0; index++) {
         Word words[MAX_WORDS] = {0};
         /* If a call closes stdin, the last line is cut short: its path could be "/". */

@@ -1,5 +1,5 @@
 # Each name is a cmocka program, tests/unit/NAME.c.
-unit_tests = ['call_rules', 'calls', 'filter', 'journal', 'policy']
+unit_tests = ['call_rules', 'calls', 'filter', 'journal', 'observer', 'policy']
 
 cmocka = dependency('cmocka', required: get_option('unit_tests'), disabler: true)
 seccomp = dependency('libseccomp', required: get_option('unit_tests'), disabler: true)

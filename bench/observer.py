@@ -1,0 +1,73 @@
+"""What `weir watch` costs over a bare run, with the observer and without."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.measure import Bench, Command, Row, case, ratio
+from bench.watch import STRACE, watched, write_build
+
+ROOT = Path(__file__).resolve().parent.parent
+SHELL_LOOP = "n=0; while [ $n -lt 1000 ]; do /bin/true; n=$((n + 1)); done"
+
+
+def against_bare(bench: Bench, name: str, command: Command, rounds: int,
+                 at_most: float | None = None) -> Iterator[Row]:
+    trapping: Command = [bench.weir, "watch", "--no-observer", "-o", "report.json", "--", *command]
+    weir, trapped, strace, bare = bench.medians(
+        [watched(bench, *command), trapping, [*STRACE, *command], command], rounds)
+    yield ratio(f"{name}: weir / bare", weir, bare, at_most)
+    yield ratio(f"{name}: --no-observer / bare", trapped, bare)
+    yield ratio(f"{name}: strace / bare", strace, bare)
+
+
+@case
+def headers(bench: Bench) -> Iterator[Row]:
+    """make -j2 over 30 small header-heavy C files, against bare"""
+    yield from against_bare(bench, "make", write_build(bench), rounds=9, at_most=1.2)
+
+
+@case
+def grep(bench: Bench) -> Iterator[Row]:
+    """grep -rc include /usr/include, against bare"""
+    yield from against_bare(bench, "grep", ["grep", "-rc", "include", "/usr/include"], rounds=11,
+                            at_most=1.5)
+
+
+@case
+def short(bench: Bench) -> Iterator[Row]:
+    """1,000 short processes, two interpreters starting, and a static program, against bare"""
+    subprocess.run(["cc", "-O2", "-static", ROOT / "bench/workload.c", "-o", "static"],
+                   cwd=bench.directory, check=True)
+    jobs: dict[str, tuple[Command, int]] = {
+        "loop": (["sh", "-c", SHELL_LOOP], 7),
+        "python3": (["/usr/bin/python3", "-c", "pass"], 41),
+        "node": (["node", "-e", "0"], 21),
+        "static": (["./static", "files", "20000"], 7),
+    }
+    for name in bench.chosen(jobs):
+        yield from against_bare(bench, name, *jobs[name])
+
+
+@case
+def itself(bench: Bench) -> Iterator[Row]:
+    """a clean, unoptimised build of weir and its supervisor with ninja -j2, against bare"""
+    compiler = shutil.which("gcc", path="/usr/bin")
+    subprocess.run(["env", f"CC={compiler}", "meson", "setup", "--buildtype=plain",
+                    "-Dengine=false", "-Dunit_tests=disabled", "build", ROOT],
+                   cwd=bench.directory, capture_output=True, check=True)
+    build = ["sh", "-ec", "ninja -C build -t clean; ninja -C build -j2 weir weir-supervisor"]
+    weir, bare = bench.medians([watched(bench, *build), build], rounds=7)
+    yield ratio("weir / bare", weir, bare, at_most=1.1)
+
+
+@case
+def reported(bench: Bench) -> Iterator[Row]:
+    """that make -j2 under weir run --observer with the JSON report, against bare"""
+    build = write_build(bench)
+    run: Command = [bench.weir, "run", "--write", "."]
+    observed, quiet, bare = bench.medians(
+        [[*run, "--observer", "-o", "report.json", *build], [*run, "--quiet", *build], build], 9)
+    yield ratio("--observer / bare", observed, bare)
+    yield ratio("--quiet / bare", quiet, bare)

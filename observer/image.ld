@@ -1,0 +1,9 @@
+/* One flat piece of read-only code that runs at any address. */
+OUTPUT_FORMAT(binary)
+SECTIONS
+{
+    .text 0 : { *(.header) *(.text .text.*) *(.rodata .rodata.*) end = .; }
+    .data : { *(.data .data.* .bss .bss.* .got) }
+    ASSERT(SIZEOF(.data) == 0, "the observer has no writable data")
+    /DISCARD/ : { *(*) }
+}

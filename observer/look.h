@@ -1,0 +1,22 @@
+/* Finding what a path names, at the moment of the call. It takes only the plain cases, and leaves
+ * any other to the supervisor's resolver. */
+#pragma once
+
+#include "observer/records.h"
+
+typedef struct {
+    int tid;
+    int directory; /* or AT_FDCWD */
+    bool follows;  /* a link at the end */
+    bool may_glance;
+} Looking;
+
+typedef union {
+    ObserverRecord head;
+    char bytes[OBSERVER_RECORD_BYTES];
+    uint64_t words[OBSERVER_RECORD_BYTES / 8];
+} Draft;
+
+/* These add names to the draft and set its type, or give false. */
+bool look_at_path(const Looking *looking, const char *path, Draft *draft);
+bool look_at_directory(const Looking *looking, Draft *draft);

@@ -1,0 +1,124 @@
+/* Decides whether a call can go untrapped, and drafts its record. Nothing here has an effect that
+ * the program or the supervisor could see, so a signal may abandon it at any instruction. */
+#include <linux/errno.h>
+#include <linux/fcntl.h>
+#include <linux/stat.h>
+
+#include "observer/kernel.h"
+#include "observer/look.h"
+
+enum { OPEN_CHANGES = O_ACCMODE | O_CREAT | O_TRUNC | __O_TMPFILE };
+
+extern ObserverHeader observer_header __attribute__((visibility("hidden")));
+
+/* Called by entry.S. Returns a verdict. */
+int observe(ObserverFrame *frame);
+
+static ObserverLogs *shared_logs(void)
+{
+    char *code = (char *)&observer_header;
+
+    /* Or the compiler would take it for an overrun of the header. */
+    __asm__("" : "+r"(code));
+    return (ObserverLogs *)(code + OBSERVER_CODE_BYTES);
+}
+
+static ObserverLog *find_log(unsigned tid)
+{
+    ObserverLogs *logs = shared_logs();
+    unsigned index = *(volatile uint8_t *)&logs->log_of[tid % OBSERVER_THREAD_BUCKETS] - 1U;
+
+    return index < OBSERVER_LOG_COUNT && logs->logs[index].owner == tid ? &logs->logs[index] : NULL;
+}
+
+static void publish_by(ObserverFrame *frame, const uint32_t *counter, uint32_t amount)
+{
+    frame->counter = (const char *)counter - (const char *)shared_logs();
+    frame->amount = amount;
+}
+
+/* The first word holds the count of repeats, in its lower half. */
+static bool is_repeat(const uint64_t *earlier, const Draft *draft)
+{
+    uint64_t differences = (earlier[0] ^ draft->words[0]) >> 32;
+
+    for (size_t i = 1; !differences && i < draft->head.size / 8; i++)
+        differences = earlier[i] ^ draft->words[i];
+    return !differences;
+}
+
+/* False if the log is full. */
+static bool append(ObserverFrame *frame, ObserverLog *log, Draft *draft)
+{
+    while (draft->head.size % 8)
+        draft->bytes[draft->head.size++] = '\0';
+
+    size_t count = draft->head.size / 8;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ hash >> 29 ^ draft->words[i]) * 0x9e3779b97f4a7c15;
+
+    volatile uint16_t *recent = &log->recent[(hash >> 48) % OBSERVER_RECENT];
+    size_t used = *(volatile uint32_t *)&log->used / 8;
+    size_t earlier = *recent;
+    if (used + count > sizeof log->words / 8)
+        return false;
+    if (earlier + count <= used && is_repeat(&log->words[earlier], draft)) {
+        publish_by(frame, (const uint32_t *)&log->words[earlier], 1);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++)
+        log->words[used + i] = draft->words[i];
+    *recent = used;
+    publish_by(frame, &log->used, draft->head.size);
+    return true;
+}
+
+/* The open of a FIFO or a device may wait, and a thread must not wait here. */
+static bool opens_at_once(unsigned type)
+{
+    return !type || S_ISREG(type) || S_ISDIR(type) || S_ISLNK(type);
+}
+
+int observe(ObserverFrame *frame)
+{
+    ObserverShape shape = observer_header.shapes[frame->number];
+    const char *path = (const char *)frame->arguments[shape.has_directory]; /* NOLINT */
+    uint32_t flags = shape.flags_argument ? frame->arguments[shape.flags_argument] : 0;
+    bool opens = shape.kind == SHAPE_OPEN;
+
+    if (opens && flags & OPEN_CHANGES)
+        return VERDICT_TRAP;
+
+    int tid = (int)kernel_call(__NR_gettid, 0, 0, 0, 0);
+    ObserverLog *log = find_log(tid);
+    if (!log)
+        return VERDICT_TRAP;
+    if (shape.kind != SHAPE_LIST && (!path || !*path)) {
+        /* fstat, as libc spells it, is not reported. */
+        publish_by(frame, &log->used, 0);
+        return shape.kind == SHAPE_PROBE && flags & AT_EMPTY_PATH ? VERDICT_MAKE : VERDICT_TRAP;
+    }
+
+    Draft draft;
+    Looking looking = {
+        .tid = tid,
+        .directory = shape.has_directory ? (int)frame->arguments[0] : AT_FDCWD,
+        .follows = !shape.keeps_link && !(flags & (opens ? O_NOFOLLOW : AT_SYMLINK_NOFOLLOW)),
+        .may_glance = log->may_glance,
+    };
+    draft.head = (ObserverRecord){.size = sizeof draft.head,
+                                  .number = frame->number,
+                                  .open_flags = opens ? flags & (O_PATH | O_DIRECTORY) : 0};
+    bool is_named = shape.kind == SHAPE_LIST ? look_at_directory(&looking, &draft)
+                                             : look_at_path(&looking, path, &draft);
+    if (!is_named || (opens && !opens_at_once(draft.head.type)) || !append(frame, log, &draft))
+        return VERDICT_TRAP;
+
+    /* realpath asks this of every directory on its way, and the look has already told. */
+    if (shape.kind == SHAPE_READLINK && S_ISDIR(draft.head.type) && !draft.head.links) {
+        frame->result = -EINVAL;
+        return VERDICT_ANSWERED;
+    }
+    return VERDICT_MAKE;
+}
