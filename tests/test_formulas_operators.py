@@ -75,14 +75,13 @@ def evaluation(script, trials):
 
 
 @pytest.mark.parametrize("bits", [64, 32])
-@pytest.mark.parametrize("family", FAMILIES)
-def test_z3_agrees_with_the_processor(weir, programs, family, bits):
+def test_z3_agrees_with_the_processor(weir, programs, bits):
     require("z3")
     if bits == 32:
         require_x86_engine()
-    trials = list(make_trials(family, bits, random.Random(f"{SEED} {family} {bits}")))
-    if not trials:
-        pytest.skip("Valgrind runs these only in 64-bit programs")
+    families = {family: list(make_trials(family, bits, random.Random(f"{SEED} {family} {bits}")))
+                for family in FAMILIES}
+    trials = [trial for members in families.values() for trial in members]
     # Two last trials give known answers: the branch's sense, and that a wrong result is noticed.
     trials += [((), *[bytes(STATE_SIZE)] * 3)] * 2
     files = weir.workspace
@@ -111,7 +110,9 @@ def test_z3_agrees_with_the_processor(weir, programs, family, bits):
     *applies, _, _ = (answer == "true" for answer in answers[::2])
     *results, right, wrong = answers[1::2]
     assert right != wrong
-    assert sum(applies) >= len(applies) / 2
+    remaining = iter(applies)
+    for family, members in families.items():
+        assert sum(itertools.islice(remaining, len(members))) >= len(members) / 2, family
     assert [f"{'; '.join(code)}, from {first.hex()} to {second.hex()}"
             for (code, first, second, _), counts, result in zip(trials, applies, results)
             if counts and result != right] == []

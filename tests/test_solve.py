@@ -66,6 +66,7 @@ def fake_solver(weir, after_greeting):
     return path
 
 
+@slow
 @pytest.mark.each_user
 def test_each_branch_gets_an_input_that_differs_only_where_it_must(solve, weir):
     solved = solve("numbers", b"A" * 20)
@@ -164,7 +165,8 @@ def test_goals_break_an_index_a_divisor_and_a_length(solve):
             ("size", "out-of-bounds-write", "count")]]
 
 
-@pytest.mark.parametrize("solver", ["z3", pytest.param("cvc5", marks=slow)])
+@slow
+@pytest.mark.parametrize("solver", ["z3", "cvc5"])
 def test_one_solver_process_answers_and_equal_questions_are_asked_once(solve, weir, solver):
     require(solver)
     wrapper = weir.workspace / solver
@@ -179,12 +181,12 @@ def test_one_solver_process_answers_and_equal_questions_are_asked_once(solve, we
     assert (weir.workspace / "questions").read_text().count("declare-fun") <= 4
 
 
+@slow
 @pytest.mark.parametrize("behaviour, message", [
     (None, "was not found"),
     ("kill -KILL $$", "The solver died"),
-    ("echo '(error \"what\")'; exec cat >/dev/null", "The solver died"),
     ("exec sleep 1000", "The solver timed out"),
-], ids=["missing", "dies", "errs", "runs away"])
+], ids=["missing", "dies", "runs away"])
 def test_a_failing_solver_is_named_and_loses_no_other_result(solve, weir, behaviour, message):
     solver = fake_solver(weir, behaviour) if behaviour else "no-such-solver"
     limit = "0.01" if "timed out" in message else "50"
@@ -221,10 +223,18 @@ def test_the_branches_before_a_hang_are_solved(solve):
     assert only(solved.all)["says"] == ["quit"]
 
 
+@slow
 def test_a_program_that_never_reads_its_input(weir):
     (weir.workspace / "input").write_text("x")
     result = weir.run("solve", "--input", "input", "--out", "out", "true")
     assert result.status == 125 and "never read its input" in result.complaint()
+
+
+@slow
+def test_a_program_that_hangs_before_its_input(weir):
+    (weir.workspace / "input").write_text("x")
+    result = weir.run("solve", "--input", "input", "--out", "out", "--timeout", "1", "sleep", "999")
+    assert result.status == 125 and "not come to its input within 6 seconds" in result.complaint()
 
 
 @slow

@@ -38,7 +38,8 @@ At SIGINT, SIGTERM or SIGHUP it stops, and reports what it has.
 	Stop solving after this long. The default is 60, and 0 is no limit.
 
 *--timeout* _SECONDS_
-	End one run after this long. The default is 10.
+	End one run after this long. The default is 10. The program has five seconds
+	more to start up and come to its input.
 
 *--memory* _SIZE_
 	End one run above this much memory. The default is 2G.

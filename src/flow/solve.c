@@ -12,7 +12,7 @@
 #include "report/replace.h"
 #include "report/report.h"
 
-enum { LONGEST_SUFFIX = 12, MOST_BYTES_PUT_BACK = 64 };
+enum { LONGEST_SUFFIX = 12, MOST_BYTES_PUT_BACK = 64, ENGINE_START_SECONDS = 5 };
 
 struct Solve {
     const SolveOptions *options;
@@ -97,6 +97,7 @@ Solve *solve_new(const SolveOptions *options, WeirError **error)
     solve->solving->input = report_intern(solve->report, input);
     solve->suffix = target.suffix = suffix_of(options->input);
     target.formula_options = (const char *[]){cap, NULL};
+    target.start_seconds = options->run_seconds + ENGINE_START_SECONDS;
     target.watches_turns = true;
     target.hides_gaps = !options->goals;
     solve->target = target_new(&target);

@@ -20,6 +20,7 @@ typedef struct {
     bool unchecked;                     /* leave malloc alone, and look for no fault */
     bool watches_turns;                 /* for runner_watch */
     bool hides_gaps;                    /* no note of what goes unchecked without symbols */
+    double start_seconds;               /* for coming to the input; 0 for a minute */
 } TargetOptions;
 
 typedef enum {

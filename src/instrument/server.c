@@ -199,12 +199,17 @@ static Waited wait_until(Server *server, const uint32_t *word, uint32_t value, d
     }
 }
 
+static double start_seconds(const Server *server)
+{
+    return server->target->start_seconds > 0 ? server->target->start_seconds : START_SECONDS;
+}
+
 static void explain_failure(Server *server, Waited waited, WeirError **error)
 {
     const char *program = server->target->argv[0];
     if (waited == WAIT_LATE) {
         error_set(error, WEIR_STEP_SUPERVISE, program, 0,
-                  "did not come to its input within %d seconds", START_SECONDS);
+                  "did not come to its input within %.0f seconds", start_seconds(server));
         return;
     }
     if (!weir_run_wait(server->run, error))
@@ -246,7 +251,7 @@ Server *server_start(Target *target, const Scratch *scratch, RunMode mode, const
 
     *server = (Server){target, scratch, mode, cancelled, .tables_used = sizeof(ModuleTables)};
     if (map_exchange(server, error) && (server->run = start_run(server, error))) {
-        Waited waited = wait_until(server, &server->exchange->serving, true, START_SECONDS);
+        Waited waited = wait_until(server, &server->exchange->serving, true, start_seconds(server));
         if (waited == WAIT_DONE)
             return server;
         if (!g_atomic_int_get(cancelled))

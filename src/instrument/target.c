@@ -39,6 +39,7 @@ Target *target_new(const TargetOptions *options)
         .unchecked = options->unchecked,
         .watches_turns = options->watches_turns,
         .hides_gaps = options->hides_gaps || options->unchecked,
+        .start_seconds = options->start_seconds,
         .reads_stdin = true,
         .tables =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tables_free),

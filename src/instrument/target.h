@@ -13,6 +13,7 @@ struct Target {
     bool unchecked;
     bool watches_turns;
     bool hides_gaps;
+    double start_seconds;
     bool reads_stdin;
 
     GMutex lock; /* for the rest */
