@@ -114,6 +114,13 @@ def test_stdin_is_shown_if_it_is_a_file(weir, browser):
     assert browser.texts(f"{INPUT} .digits span") == ["··"] * 3
 
 
+def test_a_renamed_output_has_its_bytes(weir, browser):
+    (weir.workspace / "in").write_bytes(b"abc")
+    weir.run("taint", "--file=in", "-o", "run.html", "sh", "-c", "cat in > draft; mv draft out")
+    browser.open(weir.workspace / "run.html")
+    assert (browser.text(f"{OUTPUT} header code"), shown_bytes(browser, OUTPUT)) == ("out", b"abc")
+
+
 def tainted(name, size, *flows):
     return report(taint={"origins": True, "pointers": False}, flows=list(flows), sources=[
         {**spelled(name=name), "size": size, "read": ranges((0, size)), "unused": []}])

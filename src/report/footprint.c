@@ -136,6 +136,29 @@ bool footprint_changed(const Footprint *footprint, const char *path)
     return role == ROLE_WRITTEN || role == ROLE_REMOVED || role == ROLE_TEMPORARY;
 }
 
+static bool is_rename(const WeirAccess *access)
+{
+    return access->other_path && access->changed && g_str_has_prefix(access->operation, "rename");
+}
+
+GHashTable *footprint_final_names(const WeirReport *report)
+{
+    g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    const WeirAccess *access;
+
+    for (size_t i = 0; (access = weir_report_access(report, i)); i++) {
+        if (is_rename(access) && !access->exists_after)
+            g_hash_table_add(gone, (void *)access->path);
+    }
+    for (size_t i = 0; (access = weir_report_access(report, i)); i++) {
+        if (is_rename(access) && access->exists_after &&
+            g_hash_table_contains(gone, access->other_path))
+            g_hash_table_insert(names, (void *)access->other_path, (void *)access->path);
+    }
+    return names;
+}
+
 const char *path_relative(const char *path, const char *folder)
 {
     size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);

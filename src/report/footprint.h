@@ -31,6 +31,9 @@ PathRole footprint_role(const Footprint *footprint, const char *path);
 WeirFileType footprint_type(const Footprint *footprint, const char *path);
 bool footprint_changed(const Footprint *footprint, const char *path);
 
+/* Maps each name that a file was renamed from, and that is gone, to where the file ended up. */
+GHashTable *footprint_final_names(const WeirReport *report);
+
 /* Under --audit, so does what the policy refuses. */
 bool access_went_ahead(const WeirReport *report, const WeirAccess *access);
 bool access_removes_name(const WeirAccess *access);

@@ -122,12 +122,22 @@ static void put_accesses(GString *out, const WeirReport *report)
     put_table(out, "words", &words);
 }
 
-static void append_sink(GString *out, const WeirSink *sink)
+/* A file that was written and then renamed goes by its last name. */
+static const char *target_of(const WeirSink *sink, GHashTable *final_names)
+{
+    const char *renamed = sink->kind == WEIR_SINK_WRITE && sink->target
+                              ? g_hash_table_lookup(final_names, sink->target)
+                              : NULL;
+
+    return renamed ? renamed : sink->target;
+}
+
+static void append_sink(GString *out, const WeirSink *sink, const char *target)
 {
     append_comma(out);
     json_put_integer(out, "{", "process", sink->process);
     json_put_string(out, IN_ENTRY, "kind", sink_kind_words.names[sink->kind]);
-    json_put_string(out, IN_ENTRY, "target", sink->target);
+    json_put_string(out, IN_ENTRY, "target", target);
     json_put_location(out, "location", sink->location);
     json_put_location(out, "inside", sink->inside);
     g_string_append_c(out, '}');
@@ -137,6 +147,7 @@ static void append_sink(GString *out, const WeirSink *sink)
 static void put_flows(GString *out, const WeirReport *report, Excerpts *excerpts)
 {
     const Flows *flows = report_flows(report);
+    g_autoptr(GHashTable) final_names = footprint_final_names(report);
     g_auto(Table) sinks = table_new();
     size_t flows_left = MOST_FLOWS;
     size_t origins_left = MOST_ORIGINS;
@@ -159,15 +170,16 @@ static void put_flows(GString *out, const WeirReport *report, Excerpts *excerpts
             for (size_t i = 0; i < count; i++)
                 APPEND_NUMBERS(out, origins[i].source, origins[i].start, origins[i].length);
             if (sink->kind == WEIR_SINK_WRITE && sink->target && *sink->target == '/')
-                excerpts_want_bytes(excerpts, sink->target, flow->start, flow->end);
+                excerpts_want_bytes(excerpts, target_of(sink, final_names), flow->start, flow->end);
         }
     }
     g_string_append_c(out, ']');
     json_put_integer(out, ",\n", "flowsLeftOut", flows->count - (MOST_FLOWS - flows_left));
     open_list(out, "sinks");
     for (guint i = 0; i < sinks.items->len; i++) {
-        append_sink(out, sinks.items->pdata[i]);
-        excerpts_want_code(excerpts, ((const WeirSink *)sinks.items->pdata[i])->location);
+        const WeirSink *sink = sinks.items->pdata[i];
+        append_sink(out, sink, target_of(sink, final_names));
+        excerpts_want_code(excerpts, sink->location);
     }
     g_string_append_c(out, ']');
 }

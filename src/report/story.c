@@ -3,6 +3,7 @@
 #include "report/causes.h"
 #include "report/digest.h"
 #include "report/flow_words.h"
+#include "report/footprint.h"
 #include "report/layout.h"
 #include "report/report.h"
 #include "report/words.h"
@@ -153,28 +154,10 @@ static bool append_steering(GString *out, Teller *teller, const Subject *subject
     return g_hash_table_remove(teller->steered, subject->key);
 }
 
-/* Where a file that was written under a temporary name ended up; NULL for any other. */
-static const char *final_name(const WeirReport *report, const char *written)
-{
-    const char *renamed = NULL;
-    bool is_gone = false;
-    const WeirAccess *access;
-
-    for (size_t i = 0; (access = weir_report_access(report, i)); i++) {
-        if (!access->other_path || !access->changed ||
-            !g_str_has_prefix(access->operation, "rename"))
-            continue;
-        if (g_str_equal(access->path, written))
-            is_gone = !access->exists_after;
-        else if (g_str_equal(access->other_path, written) && access->exists_after)
-            renamed = access->path;
-    }
-    return is_gone ? renamed : NULL;
-}
-
 static void append_target(GString *out, const Teller *teller, const char *target)
 {
-    const char *renamed = final_name(teller->report, target);
+    g_autoptr(GHashTable) final_names = footprint_final_names(teller->report);
+    const char *renamed = g_hash_table_lookup(final_names, target);
 
     if (renamed) {
         words_append_name(out, renamed, teller->places);
