@@ -2,6 +2,7 @@
 import base64
 import os
 import random
+import re
 import shutil
 import socket
 import struct
@@ -114,11 +115,15 @@ def test_stdin_is_shown_if_it_is_a_file(weir, browser):
     assert browser.texts(f"{INPUT} .digits span") == ["··"] * 3
 
 
-def test_a_renamed_output_has_its_bytes(weir, browser):
+def test_input_is_followed_between_processes_to_a_renamed_output(weir, browser):
     (weir.workspace / "in").write_bytes(b"abc")
-    weir.run("taint", "--file=in", "-o", "run.html", "sh", "-c", "cat in > draft; mv draft out")
+    weir.run("taint", "--file=in", "-o", "run.html", "sh", "-c",
+             "cat in | tee > draft; mv draft out")
     browser.open(weir.workspace / "run.html")
-    assert (browser.text(f"{OUTPUT} header code"), shown_bytes(browser, OUTPUT)) == ("out", b"abc")
+    assert shown_bytes(browser, OUTPUT) == b"abc"
+    assert re.fullmatch(r"cat \d+ → pipe pipe:\d+ → tee \d+3 bytes", browser.text("#hops .row"))
+    browser.click("#hops .row")
+    assert browser.text("#processes .chosen strong") == "tee"
 
 
 def tainted(name, size, *flows):
@@ -200,6 +205,22 @@ def test_a_finding_has_its_lines_and_bytes(weir, browser):
     assert len(browser.texts(".explorer")) == 4
 
 
+def test_solved_inputs_show_what_changed(weir, browser):
+    alternatives = []
+    for number in 1, 2:
+        made = weir.workspace / f"{number}.bin"
+        made.write_bytes(bytes([number] * 4))
+        alternatives.append({"input": str(made), "aim": "branch", "fit": "path", "result": "turned",
+                             "ending": "exited with 0", "location": place(number), "changed": [
+                                 {"source": str(made), "start": number, "end": 3}]})
+    counts = "questions", "impossible", "unanswered", "thinned", "solver_questions"
+    load(weir, browser, report(solving={"input": "/seed", "folder": "/", "concrete": [],
+                                        "alternatives": alternatives, **dict.fromkeys(counts, 0)}))
+    browser.press("1", "End")
+    assert (shown_bytes(browser, INPUT), lit_bytes(browser, INPUT)) == (b"\2" * 4, [2])
+    assert browser.text(f"{CODE} .lit .text") == "parse.c:2 parse"
+
+
 def test_names_stay_text(weir, browser):
     names = [MARKUP.replace("/", "").encode(), b"bad\xfe\xff", *AWKWARD_NAMES]
     document = tainted(MARKUP, 1, output(0, 1, (0, 1), source=MARKUP, target=MARKUP,
@@ -274,6 +295,8 @@ def test_only_plain_files_and_code_are_read(weir):
     assert b'"for the page"' in page and secret not in page
     assert base64.b64encode(secret) in page and page.count(b'"chunks": [') == 2
     assert b'"chunks": [' not in convert(weir, document, "run.html", "--no-contents")
+    document["network_closed"] = {"process": 1, "path": source, "at_ms": 1, "cut": []}
+    assert base64.b64encode(secret) not in convert(weir, document, "run.html")
 
 
 def test_an_earlier_page_is_replaced_and_the_commands_own_is_kept(weir):

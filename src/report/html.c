@@ -188,7 +188,13 @@ static void want_inputs(Excerpts *excerpts, const WeirReport *report)
 {
     const WeirSource *source;
     const WeirFinding *finding;
+    const Solving *solving = *report_solving(report);
 
+    for (guint i = 0; solving && i < solving->inputs->len; i++) {
+        const SolvedInput *solved = &g_array_index(solving->inputs, SolvedInput, i);
+        excerpts_want_bytes(excerpts, solved->input, 0, INT64_MAX);
+        excerpts_want_code(excerpts, solved->location);
+    }
     for (size_t i = 0; (source = weir_report_source(report, i)); i++) {
         const char *file = source_file(report, source);
         for (size_t j = 0; file && j < source->read_count; j++)
@@ -272,9 +278,12 @@ static GString *make_data(const WeirReport *report, bool with_excerpts)
     put_accesses(out, report);
     want_inputs(excerpts, report);
     put_flows(out, report, excerpts);
-    if (with_excerpts) {
+    /* Any output of a run that read a secret may hold it, and pages get passed on. */
+    if (with_excerpts && !weir_report_closure(report)) {
         g_string_append(out, ",\n\"bytes\": ");
         excerpts_append_bytes(out, excerpts);
+    }
+    if (with_excerpts) {
         g_string_append(out, ",\n\"code\": ");
         excerpts_append_code(out, excerpts);
     }

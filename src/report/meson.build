@@ -69,6 +69,7 @@ foreach name : [
   'explorer.js',
   'flows.js',
   'findings.js',
+  'solving.js',
   'processes.js',
   'files.js',
   'network.js',

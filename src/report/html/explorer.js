@@ -22,6 +22,11 @@ function eachFlow({flows, sinks}, visit) {
   }
 }
 
+function addSteering(flows, sink, source, origins) {
+  flows.push(sink, 0, 0, 0, 0, origins.length);
+  for (const {start, end} of origins) flows.push(source, start, end - start);
+}
+
 // The Ranges of each stream, and the sinks of each place.
 const nothingLit = () => ({inputs: new Map(), outputs: new Map(), places: new Map(), isCoarse: false});
 

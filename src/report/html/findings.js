@@ -7,8 +7,7 @@ function findingModel(finding) {
   const sinks = [], flows = [];
   const addFlow = (location, label, tone, origins = []) => {
     if (!location) return;
-    flows.push(sinks.length, 0, 0, 0, 0, origins.length);
-    for (const {start, end} of origins) flows.push(0, start, end - start);
+    addSteering(flows, sinks.length, 0, origins);
     sinks.push({label, place: places.at(location, label, tone)});
   };
   const hasSource = ({file}) => codeOf.has(file) && !file.startsWith("/usr/include/");

@@ -50,9 +50,9 @@ function flowModel() {
     stream.size = Math.max(stream.tainted.end, stream.excerpt?.size ?? stream.chunks?.[0][1].length ?? 0);
     if (stream.excerpt?.size < stream.size) Object.assign(stream, {excerpt: undefined, caution: "the file has changed since"});
   }
-  // A pipe is only on the way to where the input ends up.
-  const isPipe = ({name}) => Number(name.startsWith("pipe:"));
-  return {...model, outputs: [...outputs.values()].sort((a, b) => isPipe(a) - isPipe(b))};
+  const passed = new Set(run.hops.map(({name}) => name));
+  const isOnTheWay = ({name}) => Number(passed.has(name) || name.startsWith("pipe:"));
+  return {...model, outputs: [...outputs.values()].sort((a, b) => isOnTheWay(a) - isOnTheWay(b))};
 }
 
 function flowSection() {
@@ -63,4 +63,22 @@ function flowSection() {
       `This page has no room for ${plural(data.flowsLeftOut, "more flow")}, so some bytes reach more than it shows. The JSON report has all.`),
     new Explorer(flowModel(), {rows: 22, context: 2, legend}).node,
   ];
+}
+
+// Each step by which input passed from one process to another.
+function hopSection(showProcess) {
+  const who = (id) => [element("strong", programOf(id)), " ", element("span.faint", processById.get(id)?.pid)];
+  const onactivate = (index) => processById.has(run.hops[index].to) && showProcess(run.hops[index].to);
+  const list = new List({
+    label: "Between processes", role: "listbox", rows: Math.min(run.hops.length, 12),
+    onchoose: () => {}, onclick: onactivate, onactivate,
+    draw: (index) => {
+      const {from, to, via, name, bytes} = run.hops[index];
+      return element("div.place", {role: "option"},
+        element("span.label", who(from), " → ", tag("plain", via), name && [" ", nearName(name)], " → ", who(to)),
+        bytes && element("span.faint", plural(bytes, "byte")));
+    },
+  });
+  list.setCount(run.hops.length);
+  return element("div.panel.plain-list", list.node);
 }

@@ -24,5 +24,5 @@ function networkSection() {
     list.setCount(shown.length, 0);
   });
   list.setCount(all.length);
-  return element("div.panel.network", all.length > list.options.rows && element("header", search), list.node);
+  return element("div.panel.plain-list", all.length > list.options.rows && element("header", search), list.node);
 }

@@ -58,9 +58,11 @@ function start() {
   const addresses = new Set(run.connections.map(({address}) => address));
   const sections = [
     (run.search || run.findings.length) && ["findings", "Findings", run.findings.length, findingSection()],
+    run.solving && ["inputs", "New inputs", run.solving.alternatives.length, solvingSection()],
     data.tellings.length && ["refused", run.audited ? "Would be refused" : "Refused", run.refusals.length, refusalSection()],
     run.questions.length && ["asked", "Asked", run.questions.length, questionSection()],
     (run.taint || data.sinks.length) && ["flows", "Where input went", null, flowSection()],
+    run.hops.length && ["hops", "Between processes", run.hops.length, hopSection((id) => timeline.showProcess(id))],
     timeline && ["processes", "Processes", run.processes.length, timeline.node],
     files && ["files", "Files", data.paths.length, files.node],
     addresses.size && ["connections", "Connections", addresses.size, networkSection()],
