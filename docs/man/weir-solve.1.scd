@@ -60,7 +60,7 @@ At SIGINT, SIGTERM or SIGHUP it stops, and reports what it has.
 	so. From 1M to 2000M; the default is 256M.
 
 *-o*, *--output* _FILE_
-	Write the full report to _FILE_ instead of showing the summary, as _.json_ or
+	Write the full report to _FILE_ instead of showing the summary, as _.json_, _.html_ or
 	_.txt_; see *weir-report*(1). Repeatable.
 
 *--quiet*
