@@ -130,7 +130,8 @@ def taint(bench: Bench) -> Iterator[Row]:
 
 PIPELINES = {
     "gzip": (MEGABYTE, ["tail -n +2", "gzip -n", "dd conv=swab bs=64K iflag=fullblock"]),
-    "sort": (4 * MEGABYTE, ["cut -c 3-", "sort --parallel=1", "uniq"]),
+    # Without -S, sort does other work on a pipe than on a file: it merges temporary files.
+    "sort": (4 * MEGABYTE, ["cut -c 3-", "sort --parallel=1 -S 100M", "uniq"]),
 }
 
 
