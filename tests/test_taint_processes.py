@@ -91,8 +91,10 @@ def test_a_failed_exec_leaves_nothing_to_the_next(weir, key):
 
 @slow
 def test_a_subshell_has_it_by_fork(weir, key):
-    report = shell(weir, "read -r all < key || true; (echo $all > out); true")
-    assert report["hops"] == [{"from": 1, "to": 2, "via": "fork"}]
+    report = shell(weir, "read -r all < key || true; ( (echo $all > out); exec cat out); true")
+    assert report["hops"] == [
+        {"from": 1, "to": 3, "via": "fork"},
+        {"from": 3, "to": 2, "via": "file", "name": f"{key.parent}/out", "bytes": 32}]
 
 
 @slow

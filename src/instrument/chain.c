@@ -16,7 +16,7 @@ struct Chain {
     Reading *reading;
     GArray *drafts;
     GHashTable *fed_images;
-    GHashTable *fed_processes;
+    GHashTable *fed_processes; /* to the first such image of each */
     uint32_t last_writer;
 };
 
@@ -36,10 +36,20 @@ void chain_free(Chain *chain)
     g_free(chain);
 }
 
+/* Images are numbered in order of time. */
+static bool was_fed_before(const Chain *chain, uint32_t process, uint32_t image)
+{
+    void *first = g_hash_table_lookup(chain->fed_processes, GUINT_TO_POINTER(process));
+
+    return first && GPOINTER_TO_UINT(first) < image;
+}
+
 void chain_take_input(Chain *chain, uint32_t process, uint32_t image)
 {
     g_hash_table_add(chain->fed_images, GUINT_TO_POINTER(image));
-    g_hash_table_add(chain->fed_processes, GUINT_TO_POINTER(process));
+    if (!was_fed_before(chain, process, image))
+        g_hash_table_insert(chain->fed_processes, GUINT_TO_POINTER(process),
+                            GUINT_TO_POINTER(image));
 }
 
 void chain_take_hop(Chain *chain, const WeirHop *hop, uint32_t from_image)
@@ -58,14 +68,14 @@ void chain_take_output(Chain *chain, uint32_t process, uint32_t image)
     chain->last_writer = image;
 }
 
-/* The nearest ancestor that took in taint, or 0. */
-static uint32_t find_donor(const Chain *chain, uint32_t id)
+/* The nearest ancestor that may have had taint to leave to an image, or 0. */
+static uint32_t find_donor(const Chain *chain, uint32_t id, uint32_t image)
 {
     const WeirProcess *process;
 
     while ((process = weir_report_find_process(chain->reading->report, id))) {
         id = process->parent;
-        if (g_hash_table_contains(chain->fed_processes, GUINT_TO_POINTER(id)))
+        if (was_fed_before(chain, id, image))
             return id;
     }
     return 0;
@@ -77,7 +87,7 @@ void chain_finish(Chain *chain)
         Draft draft = g_array_index(chain->drafts, Draft, i);
         bool inherited = draft.hop.via >= WEIR_VIA_ARGUMENT &&
                          !g_hash_table_contains(chain->fed_images, GUINT_TO_POINTER(draft.image));
-        uint32_t donor = inherited ? find_donor(chain, draft.hop.from) : 0;
+        uint32_t donor = inherited ? find_donor(chain, draft.hop.from, draft.image) : 0;
 
         if (donor)
             draft.hop.from = donor;

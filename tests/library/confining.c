@@ -235,3 +235,27 @@ SCENARIO(mistakes_in_a_policy_are_errors)
     weir_error_free(error);
     weir_policy_free(policy);
 }
+
+static void count_closures(const WeirEvent *event, void *count)
+{
+    *(int *)count += event->kind == WEIR_EVENT_CLOSED && is_named(event->process->path, "cat");
+}
+
+SCENARIO(the_first_read_of_a_secret_is_announced)
+{
+    WeirPolicy *policy = writable_directory();
+    int closures = 0;
+
+    prepare("mkdir vault; touch vault/first vault/second");
+    weir_policy_secret(policy, "vault");
+    weir_policy_set_secret_after_network(policy, WEIR_AFTER_NETWORK_REFUSE);
+
+    WeirSpec *spec = confined("cat vault/first vault/second", policy, WEIR_MODE_QUIET);
+    weir_spec_on_event(spec, count_closures, &closures);
+    WeirRun *run = run_to_end(spec);
+    const WeirClosure *closure = weir_report_closure(weir_run_report(run));
+    CHECK(exited_with(run, 0) && closures == 1);
+    CHECK(is_named(closure->path, "first") && !closure->cut[0]);
+    weir_run_free(run);
+    weir_policy_free(policy);
+}
