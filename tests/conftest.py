@@ -1,4 +1,5 @@
 """Fixtures for the end-to-end tests: weir, workspace, scratch, programs and caller."""
+import math
 import os
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from recordings import Recorder  # noqa: E402
 
 SESSION_DIRECTORY = pytest.StashKey[Path]()
 ORDINARY_USER = "nobody" if os.geteuid() == 0 else None
+SANITIZED_CASES = 5
 
 
 def public_directory(parent=None):
@@ -58,6 +60,17 @@ def pytest_generate_tests(metafunc):
 def seeing():
     """How weir watch sees calls. Its own tests are run both ways."""
     return None
+
+
+def pytest_collection_modifyitems(config, items):
+    """The sanitized programs are slow, so they get a few of each test's cases, evenly spread."""
+    if not SANITIZED or config.option.keyword:
+        return
+    cases = {}
+    for item in items:
+        cases.setdefault((item.path, item.originalname), []).append(item)
+    items[:] = [item for each in cases.values()
+                for item in each[::-math.ceil(len(each) / SANITIZED_CASES)]]
 
 
 @pytest.fixture

@@ -194,8 +194,9 @@ def test_process_example(weir, example):
 def helped(weir):
     """Maps each command, and "" for weir itself, to the flags that its --help lists."""
     def flags(*command):
-        lines = re.findall(r"^ +((?:-\w, )?--[\w-]+)", weir.run(*command, "--help").stdout, re.M)
-        assert lines
+        text = weir.run(*command, "--help").stdout
+        lines = re.findall(r"^ +((?:-\w, )?--[\w-]+)", text, re.M)
+        assert lines and "weir" in text.partition("\nExample")[2]
         return {flag for line in lines for flag in line.split(", ")}
 
     def commands(*command):

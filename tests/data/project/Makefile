@@ -1,0 +1,2 @@
+main: main.o greet.o
+main.o greet.o: greet.h

@@ -1,0 +1,2 @@
+#!/bin/sh
+mkdir -p bin && make && cp main bin/
