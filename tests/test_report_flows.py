@@ -111,6 +111,11 @@ def test_names_are_drawn_as_they_are_spelled(weir):
      "bytes 8 to 13 of photo.png become bytes 0 to 5 of out.bmp"),
     ([output(at, at + 1, (at ^ 1, (at ^ 1) + 1), copy=True) for at in range(100)],
      "bytes 0 to 99 of photo.png go into bytes 0 to 99 of out.bmp"),
+    ([*(output(18 + at, 19 + at, (19 - at, 20 - at), copy=True) for at in range(4)),
+      output(22, 30, (20, 28), copy=True), output(30, 31, (19, 20), copy=True)],
+     "bytes 16 to 19 of photo.png become bytes 18 to 21 of out.bmp, in reverse order "
+     "bytes 20 to 27 of photo.png become bytes 22 to 29 of out.bmp "
+     "byte 19 of photo.png becomes byte 30 of out.bmp"),
     ([output(0, 1, (3, 4), copy=True, sink="send", target="127.0.0.1:80")],
      "byte 3 of photo.png becomes byte 0 sent to 127.0.0.1:80"),
     ([output(5, 7, (0, 2), copy=True, sink="path", target="/tmp/ab")],

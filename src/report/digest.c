@@ -78,6 +78,27 @@ GPtrArray *shares_of_origins(const Flows *flows, const Origin *origins, size_t c
     return shares;
 }
 
+/* A change of byte order comes as a flow for each byte. */
+static bool lengthen_backwards(Stretch *stretch, const Origin *next)
+{
+    Origin *copied = &stretch->copied;
+
+    if (next->length != 1 || (copied->length != 1 && !stretch->reversed) ||
+        next->source != copied->source || origin_end(next) != copied->start ||
+        copied->length == UINT32_MAX)
+        return false;
+    copied->start--;
+    copied->length++;
+    stretch->reversed = true;
+    return true;
+}
+
+static bool lengthen(Stretch *stretch, const Origin *next)
+{
+    return (!stretch->reversed && origin_lengthen(&stretch->copied, next)) ||
+           lengthen_backwards(stretch, next);
+}
+
 static void add_stretch(Group *group, const Flow *flow, const Origin *origins)
 {
     if (group->stretches > FIRST_FLOWS)
@@ -85,11 +106,11 @@ static void add_stretch(Group *group, const Flow *flow, const Origin *origins)
 
     Stretch *last = group->stretches ? &group->first[group->stretches - 1] : NULL;
     if (last && last->flow->copy && flow->copy && last->output.end == flow->start &&
-        origin_lengthen(&last->copied, origins))
+        lengthen(last, origins))
         last->output.end = flow->end;
     else if (group->stretches++ < FIRST_FLOWS)
         group->first[group->stretches - 1] =
-            (Stretch){{flow->start, flow->end}, flow->copy ? *origins : (Origin){0}, flow};
+            (Stretch){{flow->start, flow->end}, flow->copy ? *origins : (Origin){0}, flow, false};
 }
 
 static unsigned distance_of(const WeirReport *report, const WeirSink *sink)

@@ -17,6 +17,7 @@ typedef struct {
     WeirRange output;
     Origin copied; /* if it is a copy; otherwise the origins are the flow's */
     const Flow *flow;
+    bool reversed; /* a copy, from the last byte to the first */
 } Stretch;
 
 /* The flows of all processes into one kind of sink, at one target or place. */

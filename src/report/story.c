@@ -20,6 +20,8 @@ typedef struct {
     GPtrArray *keys;     /* for each of the digest's steered groups */
 } Teller;
 
+typedef enum { MIXED, COPIED, REVERSED } Manner;
+
 /* Some input bytes, as a sentence begins with them. */
 typedef struct {
     GString *text;
@@ -185,7 +187,7 @@ static void append_destination(GString *out, const Teller *teller, const WeirSin
 }
 
 static void tell_output(Teller *teller, GPtrArray *lines, const WeirSink *sink,
-                        const GPtrArray *shares, const Ranges *output, bool copy)
+                        const GPtrArray *shares, const Ranges *output, Manner manner)
 {
     g_auto(Subject) subject = subject_of(teller, shares);
     g_autoptr(GString) sentence = g_string_new(subject.text->str);
@@ -195,11 +197,12 @@ static void tell_output(Teller *teller, GPtrArray *lines, const WeirSink *sink,
     if (shares->len && steered && steered->len <= PLACES_NAMED &&
         append_steering(sentence, teller, &subject))
         g_string_append(sentence, ", and");
-    if (copy)
+    if (manner != MIXED)
         g_string_append(sentence, subject.plural ? " become " : " becomes ");
     else
         g_string_append(sentence, subject.plural ? " go into " : " goes into ");
     append_destination(sentence, teller, sink, output);
+    g_string_append(sentence, manner == REVERSED ? ", in reverse order" : "");
     add_sentence(lines, sentence->str);
 }
 
@@ -211,8 +214,10 @@ static void tell_stretch(Teller *teller, GPtrArray *lines, const Group *group,
     const Origin *origins = flow->copy ? &stretch->copied : flow_origins(flows, flow);
     g_autoptr(GPtrArray) shares = shares_of_origins(flows, origins, flow_origin_count(flows, flow));
     Ranges output = ranges_view(&stretch->output, 1);
+    Manner forwards = flow->copy ? COPIED : MIXED;
 
-    tell_output(teller, lines, group->sink, shares, &output, flow->copy);
+    tell_output(teller, lines, group->sink, shares, &output,
+                stretch->reversed ? REVERSED : forwards);
 }
 
 static GStrv tell_outputs(Teller *teller)
@@ -229,7 +234,7 @@ static GStrv tell_outputs(Teller *teller)
             for (size_t i = 0; i < group->stretches; i++)
                 tell_stretch(teller, lines, group, &group->first[i]);
         } else {
-            tell_output(teller, lines, group->sink, group->shares, &group->output, false);
+            tell_output(teller, lines, group->sink, group->shares, &group->output, MIXED);
         }
     }
     add_rest(lines, groups->len - told, "output");
