@@ -156,9 +156,10 @@ def test_damaged_sarif(lab):
     lab.built_in("sarif", "t", command=["cat", "{here}/{cve}.sarif"], rules="cwe",
                  weir={"read": [str(lab.root)]})
     check_ends_tidily(lab.weir.run("cve", "run", "--tool", "t", "*"), "SARIF")
-    statuses = {status for number in range(len(entries)) for status in lab.statuses("t", number + 1)}
+    numbers = range(1, len(entries) + 1)
+    statuses = {status for number in numbers for status in lab.statuses("t", number)}
     assert "SUCCESS" in statuses and statuses <= {"SUCCESS", "CRASH"}
-    assert not any("signal" in lab.output("t", number + 1) for number in range(len(entries)))
+    assert not any("signal" in lab.output("t", number) for number in numbers)
 
 
 def test_files_past_the_limits_are_refused_within_a_cap(weir, reader):
