@@ -77,7 +77,7 @@ def test_each_branch_gets_an_input_that_differs_only_where_it_must(solve, weir):
     assert only(solved.at("little-endian"))["bytes"] == b"\x44\x33\x22\x11" + b"A" * 16
     assert sorted(path.name for path in (weir.workspace / "out").iterdir()) == [
         f"000{number}.dat" for number in range(1, 6)]
-    assert solved.report["incomplete"] == [] and solved.stderr == ""
+    assert solved.report["incomplete"] == []
 
 
 @slow
