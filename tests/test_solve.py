@@ -154,7 +154,7 @@ def test_a_hot_loop_is_thinned_but_followed_to_its_end(solve):
 
 
 def test_goals_break_an_index_a_divisor_and_a_length(solve):
-    solved = solve("faults", b"\1" * 40, "--goals", flags=["-O0"])
+    solved = solve("faults", b"\1" * 13 + bytes(27), "--goals", flags=["-O0"])
     assert [(item["aim"], item["ending"].split()[1], int(item["ending"].split(":")[-1]))
             for item in solved.all if "faulty" in item] == [
         (aim, rule, line_of("steered", f"/* {marker} */")) for aim, rule, marker in [
@@ -162,7 +162,9 @@ def test_goals_break_an_index_a_divisor_and_a_length(solve):
             ("bounds", "out-of-bounds-read", "global index"),
             ("divisor", "division-by-zero", "divisor"),
             ("size", "out-of-bounds-write", "length"),
-            ("size", "out-of-bounds-write", "count")]]
+            ("size", "out-of-bounds-write", "count"),
+            ("size", "out-of-bounds-write", "terminator"),
+            ("bounds", "out-of-bounds-write", "terminator")]]
 
 
 @slow

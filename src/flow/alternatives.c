@@ -95,11 +95,19 @@ static void ask_bounds(Pursuit *pursuit, const FormulaEvent *event, bool upwards
 
     /* Just outside is surest to be noticed, since another object may lie further off. */
     Want just = {node, upwards ? edge : edge - near, upwards ? edge + near : edge};
-    if (pursuit_attempt(pursuit, (Goal){&just, 1}, KEEP_BRANCHES, false) == ANSWER_FOUND)
-        pursuit_offer(pursuit, (Goal){&just, 1}, KEEP_BRANCHES);
-    else
-        ask_range(pursuit, node, upwards ? edge : edge - MIN(edge, FAR_OFF),
-                  upwards ? edge + FAR_OFF : edge, KEEP_NOTHING);
+    Goal goal = {&just, 1};
+    if (pursuit_attempt(pursuit, goal, KEEP_BRANCHES, false) == ANSWER_FOUND) {
+        pursuit_offer(pursuit, goal, KEEP_BRANCHES);
+        return;
+    }
+
+    /* The path fixes a length that a loop has run over. The nearest is likeliest to pass its
+     * checks. */
+    bool is_offered = pursuit_attempt(pursuit, goal, KEEP_NOTHING, false) == ANSWER_FOUND;
+    if (is_offered)
+        pursuit_offer(pursuit, goal, KEEP_NOTHING);
+    ask_range(pursuit, node, upwards ? edge : edge - MIN(edge, FAR_OFF),
+              upwards ? edge + FAR_OFF : edge, is_offered ? KEEP_BRANCHES : KEEP_NOTHING);
 }
 
 /* Looks down through extensions and sums for arithmetic that can come out small by overflowing. */

@@ -200,6 +200,11 @@ SCENE(faults)
         memcpy(copy, input + 16, *(volatile unsigned char *)(input + 8)); /* length */
     for (int i = 0; i < (int8_t)input[9]; i++)
         block[i] = 0; /* count */
+    if (word_at(12) <= 26) {
+        for (uint32_t i = 0; i < word_at(12); i++)
+            sink++;
+        block[word_at(12)] = 0; /* terminator */
+    }
     sink = *(volatile unsigned char *)copy;
     free(copy);
     free((void *)block);
