@@ -81,14 +81,18 @@ Label blame_set_of_register(const ThreadRegisters *registers, Int offset)
     return set;
 }
 
-void blame_instruction(Addr instruction)
+Label blame_set_of_instruction(Addr instruction)
 {
     if (!options.origins)
-        return;
+        return 0;
     if (VG_(is_valid_tid)(VG_(get_running_tid)()))
         steps_finish(VG_(get_running_tid)());
-    if (is_same_execution(&operand, instruction))
-        blame_set(operand.set);
+    return is_same_execution(&operand, instruction) ? operand.set : 0;
+}
+
+void blame_instruction(Addr instruction)
+{
+    blame_set(blame_set_of_instruction(instruction));
 }
 
 void blame_clear(void)
@@ -118,7 +122,7 @@ static bool meets(Label set, const UInt *bounds, UInt count)
     return false;
 }
 
-Addr blame_settle(FaultAccount *account)
+Addr blame_settle(FaultAccount *account, Addr faulty_instruction)
 {
     UInt bounds[2 * FAULT_RANGES];
     bool coarse;
@@ -139,7 +143,7 @@ Addr blame_settle(FaultAccount *account)
     for (ULong age = 1; age <= MIN(branch_count, REMEMBERED_BRANCHES); age++) {
         const Event *branch = &branches[(branch_count - age) % REMEMBERED_BRANCHES];
 
-        if (branch->set && meets(branch->set, bounds, count))
+        if (branch->set && branch->instruction != faulty_instruction && meets(branch->set, bounds, count))
             return branch->instruction;
     }
     return 0;

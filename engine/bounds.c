@@ -77,6 +77,9 @@ __attribute__((noreturn)) static void raise_beside(const Object *object, const B
     const HChar *region = object->is_local ? "stack" : "global";
     HChar what[80] = "heap block";
 
+    if (address - object->start > object->size)
+        faults_note_distance(address < object->start ? object->start - address - 1
+                                                     : address - object->start - object->size);
     if (!block)
         VG_(snprintf)(what, sizeof what, "%s variable '%s'", region, object->variable->name);
     else if (block->is_freed)
@@ -251,6 +254,23 @@ static void judge_index(const Access *access, Addr address, const Object *holder
         leave(&object, access, address, stack);
 }
 
+/* For a write that is in no known variable, such as one past an array of variable length. */
+static void guard_return_address(const Access *access, Addr address, Addr stack)
+{
+    if (address < stack)
+        return;
+
+    const Frame *frame = frames_innermost(stack);
+    while (frame->slot < address - (sizeof(Addr) - 1))
+        frame--;
+    if (!frame->back || frame->slot >= address + access->size ||
+        *(const Addr *)frame->slot != frame->back ||
+        !module_function(module_at(access->instruction), access->instruction))
+        return;
+    blame_access(access, stack);
+    fault_raise(FAULT_WRITE, NULL, "write over a return address");
+}
+
 void bounds_check(Access *access, Addr address, Addr stack, Addr first, Addr second)
 {
     Object object;
@@ -269,4 +289,6 @@ void bounds_check(Access *access, Addr address, Addr stack, Addr first, Addr sec
     if (holder && access->size > holder->start + holder->size - address &&
         (access->writes || address % access->size))
         leave(holder, access, address, stack);
+    if (!holder && access->writes)
+        guard_return_address(access, address, stack);
 }

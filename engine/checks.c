@@ -30,9 +30,6 @@
 UWord path_clock;
 UWord previous_block;
 
-/* A shell that the program started, or what that runs: no part of what is being tested. */
-static Bool is_bystander;
-
 static struct {
     Addr address;
     const Module *module;
@@ -48,17 +45,11 @@ bool checks_option(const HChar *argument)
     return VG_STR_CLO(argument, "--weir-input", options.input) ||
            VG_BOOL_CLO(argument, "--weir-input-is-stdin", options.input_is_stdin) ||
            VG_BOOL_CLO(argument, "--weir-checks", options.checks) ||
-           VG_BOOL_CLO(argument, "--weir-compares", options.compares) ||
-           VG_BOOL_CLO(argument, "--weir-bystander", is_bystander);
+           VG_BOOL_CLO(argument, "--weir-compares", options.compares);
 }
 
 void checks_start(void)
 {
-    if (is_bystander) {
-        options.input = NULL;
-        options.checks = false;
-        return;
-    }
     VG_(clo_vex_control).guest_chase = False;
     VG_(clo_vex_control).iropt_unroll_thresh = 0;
     VG_(clo_vex_control).guest_max_insns = BLOCK_INSTRUCTIONS;
@@ -247,7 +238,10 @@ static void follow_calls(const IRSB *original)
         CALL(NULL, frames_call,
              mkIRExprVec_3(stack_pointer(), word(block.instruction + block.length),
                            word(block.instruction)));
-    else if (original->jumpkind == Ijk_Ret && block.loaded_from)
+    if (original->jumpkind == Ijk_Call && original->next->tag != Iex_Const && options.origins &&
+        module_function(block.module, block.instruction))
+        CALL(NULL, frames_call_through, mkIRExprVec_1(original->next));
+    if (original->jumpkind == Ijk_Ret && block.loaded_from)
         CALL(NULL, frames_return,
              mkIRExprVec_4(block.loaded_from, original->next, word(block.instruction),
                            assign(IRExpr_Get(OFFSET_RESULT, WORD_TYPE))));

@@ -11,7 +11,7 @@
 #define COVERAGE_SIZE (1U << 16)
 #define TRAIL_DEPTH 24
 #define FAULT_RANGES 32
-#define COMPARED_BYTES 31
+#define COMPARED_BYTES 64
 #define COMPARED_LIMIT 256
 #define NUMBERS_LIMIT 4096
 #define LESSON_WORDS (1U << 17)
@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     uint32_t rule; /* set last */
     uint32_t range_count;
+    uint64_t distance; /* of a single access from its object, plus one; else 0 */
     char detail[192];
     Trail stack;
     Trail allocated;
@@ -68,6 +69,7 @@ typedef struct {
 } ComparedSide;
 
 typedef struct {
+    uint32_t site; /* the same in every run */
     ComparedSide sides[2];
 } Compared;
 
@@ -148,6 +150,7 @@ typedef enum {
     ROUTINE_PRINTF,
     ROUTINE_SPRINTF,
     ROUTINE_SNPRINTF,
+    ROUTINE_SCANF,
     ROUTINE_FREAD,
     ROUTINE_FGETS,
     ROUTINE_STACK_CHECK_FAILED,

@@ -9,12 +9,19 @@
 
 static Addr faulty_instruction;
 static Addr faulty_stack;
+static ULong distance;
 
 void faults_at(Addr instruction, Addr stack)
 {
     faulty_instruction = instruction;
     faulty_stack = stack;
+    distance = 0;
     blame_clear();
+}
+
+void faults_note_distance(SizeT bytes)
+{
+    distance = bytes + 1ULL;
 }
 
 static void write_trail(Trail *trail, const Addr *trace, UInt room)
@@ -37,17 +44,19 @@ void fault_raise(FaultRule rule, const Block *block, const HChar *format, ...)
     Addr trace[TRAIL_DEPTH];
     va_list arguments;
 
+    frames_raise_stray_call();
     if (__sync_bool_compare_and_swap(&exchange->run.claimed, 0, 1)) {
         va_start(arguments, format);
         VG_(vsnprintf)(account->detail, sizeof account->detail, format, arguments);
         va_end(arguments);
+        account->distance = distance;
         frames_trace(faulty_instruction, faulty_stack, trace, TRAIL_DEPTH);
         write_trail(&account->stack, trace, TRAIL_DEPTH);
         write_trail(&account->allocated, block ? block->allocated : NULL,
                     block ? HEAP_TRACE_DEPTH : 0);
         write_trail(&account->freed, block ? block->freed : NULL,
                     block && block->is_freed ? HEAP_TRACE_DEPTH : 0);
-        trace[0] = blame_settle(account);
+        trace[0] = blame_settle(account, faulty_instruction);
         write_trail(&account->check, trace, 1);
         __atomic_store_n(&account->rule, rule, __ATOMIC_RELEASE);
     }

@@ -11,6 +11,9 @@
  */
 void faults_at(Addr instruction, Addr stack);
 
+/* How far from its object an access begins. */
+void faults_note_distance(SizeT bytes);
+
 /* block may be NULL. */
 __attribute__((noreturn)) void fault_raise(FaultRule rule, const Block *block, const HChar *format,
                                            ...) PRINTF_CHECK(3, 4);

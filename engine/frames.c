@@ -12,6 +12,13 @@ CallStack call_stack;
 static CallStack *waiting;
 static ThreadId running = 1;
 
+/* What follows such a call is chance, and says nothing about the program. */
+static struct {
+    CallStack stack; /* its top is NULL if there is none */
+    Frame frame;
+    Label set;
+} stray;
+
 static void empty(CallStack *stack)
 {
     if (!stack->bottom) {
@@ -75,6 +82,33 @@ void frames_call(Addr slot, Addr back, Addr call)
     frame->resolves = frame->is_awaited = false;
 }
 
+void frames_call_through(Addr target)
+{
+    const Module *module = module_at(target);
+    const FunctionEntry *function = module_function(module, target);
+
+    if (stray.stack.top || !module->counts.function_count ||
+        (function && function->first_start == target - module->bias))
+        return;
+    stray.set = blame_set_of_instruction(call_stack.top->call);
+    if (stray.set) {
+        stray.stack = call_stack;
+        stray.frame = *call_stack.top;
+    }
+}
+
+void frames_raise_stray_call(void)
+{
+    if (!stray.stack.top)
+        return;
+    call_stack = stray.stack;
+    *call_stack.top = stray.frame;
+    stray.stack.top = NULL;
+    faults_at(0, stray.frame.slot);
+    blame_set(stray.set);
+    fault_raise(FAULT_CONTROL, NULL, "call of an address that is made of input bytes");
+}
+
 /* Unwinders, coroutines and retpolines do this on purpose, but never with the input's bytes. */
 static __attribute__((noinline)) void return_elsewhere(Addr slot, Addr target, Addr instruction)
 {
@@ -96,6 +130,8 @@ void frames_return(Addr slot, Addr target, Addr instruction, UWord result)
         routines_returned(frame, instruction, result);
     if (frame->back != target)
         return_elsewhere(slot, target, instruction);
+    if (frame == stray.stack.top && target == stray.frame.back)
+        stray.stack.top = NULL;
     call_stack.top = frame - 1;
 }
 

@@ -35,6 +35,7 @@ void frames_handler_entered(ThreadId thread);
 
 /* For generated code, at the end of a block. */
 void frames_call(Addr slot, Addr back, Addr call);
+void frames_call_through(Addr target); /* after that, for a pointer, in a run with origins */
 void frames_return(Addr slot, Addr target, Addr instruction, UWord result);
 
 /* The innermost frame that longjmp or an exception has not left. */
@@ -46,6 +47,9 @@ static inline Frame *frames_innermost(Addr stack)
         frame--;
     return frame;
 }
+
+/* If a call that the input sent astray has not returned, raises that as the fault. */
+void frames_raise_stray_call(void);
 
 /* Fills trace with the instruction and the calls that led to it, and zeros after those. */
 void frames_trace(Addr instruction, Addr stack, Addr *trace, UInt room);

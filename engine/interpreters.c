@@ -133,7 +133,7 @@ void interpreters_check_exec(ThreadId thread, const HChar *const *arguments)
     if (!command)
         return;
     if (server_is_own_image && exchange->run.touched_input)
-        process_pass_option("--weir-bystander=yes");
+        process_pass_option(OPTION_STAND_ASIDE);
     if (is_constant(command))
         return;
     faults_at(VG_(get_IP)(thread) - 2, VG_(get_SP)(thread));

@@ -74,6 +74,7 @@ engine_sources = files(
   'routines.c',
   'rules.c',
   'sandboxes.c',
+  'scanning.c',
   'server.c',
   'set_nodes.c',
   'sets.c',

@@ -395,6 +395,9 @@ static inline uint32_t message_body_size(uint32_t kind)
 #define TELL_FAILURE 8      /* the buffer holds Valgrind's last words */
 #define TELL_NOT_EXECUTED 9 /* size is the errno */
 
+/* Told as an option: the programs that start later are no part of what is tested, and run bare. */
+#define OPTION_STAND_ASIDE "--weir-stand-aside"
+
 /* The settings are strings that end with NUL: these, and then the engine's options. */
 typedef enum {
     SETTING_PATH,     /* of the program's file */

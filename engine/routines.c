@@ -43,11 +43,13 @@ static void choose_variant(Addr entry, RoutineKind kind)
 #if defined(VGA_amd64)
 static const Int ARGUMENTS[] = {
     STATE_OFFSET(values.guest_RDI), STATE_OFFSET(values.guest_RSI), STATE_OFFSET(values.guest_RDX),
-    STATE_OFFSET(values.guest_RCX), STATE_OFFSET(values.guest_R8),
+    STATE_OFFSET(values.guest_RCX), STATE_OFFSET(values.guest_R8), STATE_OFFSET(values.guest_R9),
 };
 
 UWord routine_argument(const Entered *call, UInt index)
 {
+    if (index >= COUNT_OF(ARGUMENTS))
+        return ((const UWord *)call->stack)[index - COUNT_OF(ARGUMENTS) + 1];
     return *(const UWord *)((const UChar *)call->registers + ARGUMENTS[index]);
 }
 
@@ -131,6 +133,9 @@ static void note_compared(const Entered *call, const HChar *a, SizeT a_size, con
 
     if (count >= COMPARED_LIMIT || !is_called_by_program(call))
         return;
+
+    const Frame *frame = frames_innermost(call->stack);
+    exchange->compared[count].site = module_hash(module_at(frame->call), frame->call);
     copy_side(&exchange->compared[count].sides[0], a, a_size);
     copy_side(&exchange->compared[count].sides[1], b, b_size);
     exchange->run.compared_count = count + 1;
@@ -258,6 +263,9 @@ static void check_arguments(const Entered *call, const RoutineEntry *routine, Fr
         __attribute__((fallthrough));
     case ROUTINE_PRINTF:
         return interpreters_check_format(text_argument(call, routine->format));
+    case ROUTINE_SCANF:
+        scanning_begin(call, routine->format);
+        __attribute__((fallthrough));
     case ROUTINE_FREAD:
     case ROUTINE_FGETS:
         return await_output(frame, call, (UWord)second);
@@ -310,10 +318,22 @@ static void check_transfer(Addr instruction, Addr stack, Addr start, SizeT size,
     bounds_raise(start, size, writes, stack);
 }
 
+static void check_scanned(Addr instruction, Addr stack, Int conversions)
+{
+    for (Int i = 0; i < conversions; i++) {
+        Addr string = scanning_string(stack, i);
+
+        if (string)
+            check_transfer(instruction, stack, string, VG_(strlen)((const HChar *)string) + 1, true);
+    }
+}
+
 void routines_returned(Frame *frame, Addr instruction, UWord result)
 {
     if (frame->resolves)
         choose_variant(result, frame->routine);
+    else if (frame->routine == ROUTINE_SCANF)
+        check_scanned(instruction, frame->slot, result);
     else
         check_transfer(instruction, frame->slot, frame->destination, written_by(frame, result),
                        true);

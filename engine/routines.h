@@ -41,6 +41,9 @@ Label routine_argument_origins(const Entered *call, UInt index);
 
 /* allocator.c */
 void allocator_replace(const Entered *call);
+/* scanning.c: where the call with that stack was to store a string, by conversion; else 0. */
+void scanning_begin(const Entered *call, UInt format);
+Addr scanning_string(Addr stack, UInt conversion);
 /* interpreters.c: text that printf or a shell is about to obey. */
 void interpreters_check_format(const HChar *format);
 void interpreters_check_exec(ThreadId thread, const HChar *const *arguments);

@@ -34,7 +34,7 @@ static uint64_t used_bytes(const uint8_t *line)
 void trace_read(Trace *trace, const uint8_t counts[COVERAGE_SIZE])
 {
     trace->count = 0;
-    trace->hits = trace->hash = 0;
+    trace->hits = trace->hash = trace->edge_hash = 0;
     for (uint32_t line = 0; line < COVERAGE_SIZE; line += LINE_BYTES) {
         for (uint64_t used = used_bytes(counts + line); used; used &= used - 1) {
             uint32_t edge = line + __builtin_ctzll(used);
@@ -43,6 +43,7 @@ void trace_read(Trace *trace, const uint8_t counts[COVERAGE_SIZE])
             uint8_t class = class_of(count);
             trace->edges[trace->count] = edge;
             trace->classes[trace->count++] = class;
+            trace->edge_hash = trace->edge_hash * 65599 + edge + 1;
             trace->hits += count;
             trace->hash = trace->hash * 65599 + (edge << 8 | class);
         }

@@ -1,5 +1,6 @@
 flow_sources = files(
   'alternatives.c',
+  'checksums.c',
   'coverage.c',
   'hex_digits.c',
   'hunt.c',
@@ -15,6 +16,7 @@ flow_sources = files(
   'slice.c',
   'solve.c',
   'solver.c',
+  'spelling.c',
   'steering.c',
   'triage.c',
   'trial.c',

@@ -1,11 +1,11 @@
 /* When the program compares a part of its input with a word or a number, that is tried in its
  * place. It takes one run to learn, and no solver. */
-#include <inttypes.h>
 #include <string.h>
 
+#include "flow/spelling.h"
 #include "flow/worker.h"
 
-enum { MOST_PLACES = 6, MOST_RUNS = 300, LAST_COMPARES = 8 };
+enum { MOST_PLACES = 6, MOST_RUNS = 300 };
 
 typedef struct {
     Worker *worker;
@@ -14,8 +14,6 @@ typedef struct {
     size_t size;
     unsigned runs;
 } Subject;
-
-typedef enum { LITTLE_ENDIAN_BYTES, BIG_ENDIAN_BYTES, DECIMAL_TEXT, SPELLING_COUNT } Spelling;
 
 static Subject subject_of(Worker *worker, GBytes *input)
 {
@@ -107,38 +105,22 @@ static void try_words(Subject subject, const Compared *pairs, size_t count)
     }
 }
 
-static ComparedSide spell(uint64_t number, unsigned width, Spelling spelling)
+/* Also the numbers on either side, for a test of order. */
+static void try_number(Subject *subject, const ComparedNumbers *pair, int from)
 {
-    ComparedSide side = {.size = width};
-
-    if (spelling == DECIMAL_TEXT)
-        side.size = g_snprintf((char *)side.bytes, sizeof side.bytes, "%" PRId64, (int64_t)number);
-    for (unsigned i = 0; spelling != DECIMAL_TEXT && i < width; i++, number >>= 8)
-        side.bytes[spelling == BIG_ENDIAN_BYTES ? width - 1 - i : i] = (uint8_t)number;
-    return side;
-}
-
-/* A field is often narrower than the register that it is compared in. */
-static unsigned width_of(const ComparedNumbers *pair)
-{
-    unsigned bytes = (g_bit_storage(pair->sides[0] | pair->sides[1]) + 7) / 8;
-
-    return bytes > 4 ? 8 : bytes > 2 ? 4 : bytes;
-}
-
-/* With neighbours, also the numbers on either side, for a test of order. */
-static void try_number(Subject *subject, const ComparedNumbers *pair, int from, bool neighbours)
-{
-    unsigned width = width_of(pair);
+    unsigned width = spelling_width(pair);
     uint64_t wanted = pair->sides[!from];
 
-    for (Spelling spelling = width == 1; spelling < SPELLING_COUNT; spelling++) {
-        ComparedSide old = spell(pair->sides[from], width, spelling);
+    for (Spelling spelling = 0; spelling < SPELLING_COUNT; spelling++) {
+        if (!spelling_is_distinct(spelling, width))
+            continue;
+
+        ComparedSide old = spelling_of(pair->sides[from], width, spelling);
         const uint8_t *found = find(subject, 0, &old);
         for (int place = 0; found && place < MOST_PLACES; place++) {
             size_t offset = found - subject->bytes;
-            for (int step = -neighbours; step <= neighbours; step++) {
-                ComparedSide number = spell(wanted + step, width, spelling);
+            for (int step = -1; step <= 1; step++) {
+                ComparedSide number = spelling_of(wanted + step, width, spelling);
                 try_with(subject, offset, old.size, &number);
             }
             found = find(subject, offset + 1, &old);
@@ -153,8 +135,8 @@ static void try_numbers(Subject subject, const ComparedNumbers *pairs, size_t co
         uint64_t operands = (pair->site * 65599ULL + pair->sides[0]) * 65599 + pair->sides[1];
         if (!is_worth_trying(subject.worker->hunt, operands))
             continue;
-        try_number(&subject, pair, 0, true);
-        try_number(&subject, pair, 1, true);
+        try_number(&subject, pair, 0);
+        try_number(&subject, pair, 1);
     }
 }
 
@@ -186,21 +168,4 @@ void operands_try(Worker *worker, GBytes *input)
     }
     try_words(subject, words, word_count);
     try_numbers(subject, numbers, number_count);
-}
-
-void operands_mend(Worker *worker, GBytes *input)
-{
-    Subject subject = subject_of(worker, input);
-    const RunOutcome *outcome = run_comparing(&subject);
-    size_t count = outcome ? MIN(outcome->number_count, LAST_COMPARES) : 0;
-    ComparedNumbers last[LAST_COMPARES];
-
-    for (size_t i = 0; i < count; i++)
-        last[i] = outcome->numbers[outcome->number_count - 1 - i];
-    for (size_t i = 0; i < count && !subject.runs; i++) {
-        if (i > 0 && width_of(&last[i]) == 1)
-            continue;
-        try_number(&subject, &last[i], 0, false);
-        try_number(&subject, &last[i], 1, false);
-    }
 }

@@ -1,7 +1,5 @@
 /* Asking an input's formulas for other inputs: which questions are worth the time, and what to do
  * with the answers. */
-#include <string.h>
-
 #include "flow/alternatives.h"
 #include "flow/worker.h"
 #include "report/report.h"
@@ -257,7 +255,9 @@ static GBytes *input_for(Pass *pass)
     pass->unpadded_size = worker->input->len;
     if (entry->passes == 1 && pass->unpadded_size + PADDING_BYTES <= worker->hunt->size_limit) {
         g_byte_array_set_size(worker->input, pass->unpadded_size + PADDING_BYTES);
-        memset(worker->input->data + pass->unpadded_size, 'A', PADDING_BYTES);
+        /* Varied, so that a compared value tells where it came from. */
+        for (size_t i = pass->unpadded_size; i < worker->input->len; i++)
+            worker->input->data[i] = g_rand_int_range(worker->random, 'A', 'Z' + 1);
     }
     return g_bytes_new(worker->input->data, worker->input->len);
 }
@@ -290,11 +290,12 @@ void steering_pass(Worker *worker, Entry *entry)
     ask(&pass, input, (Search){.goals = true, .wants = wants, .found = try_answer, .data = &pass});
 
     bool is_guarded = g_hash_table_size(guards) > 0;
-    if (is_guarded && entry->passes > 1)
+    bool repairs = is_guarded && (!checksums_are_known(worker->hunt) || entry->passes % 4 == 3);
+    if (repairs && entry->passes > 1)
         worker_mutate(worker, entry, add_mutant, &pass);
 
     gint64 deadline = g_get_monotonic_time() + PASS_TIME;
-    for (guint i = 0; is_guarded && i < strays->len && g_get_monotonic_time() < deadline; i++) {
+    for (guint i = 0; repairs && i < strays->len && g_get_monotonic_time() < deadline; i++) {
         const Stray *stray = &g_array_index(strays, Stray, i);
         repair_and_try(&pass, stray->bytes, stray->wanted);
     }

@@ -1,9 +1,13 @@
 /* From a fault that one run showed to a finding. */
 #include "flow/worker.h"
 #include "report/findings.h"
+#include "report/flow_words.h"
 
 G_STATIC_ASSERT(FAULT_CRASH - FAULT_READ == WEIR_RULE_CRASH - WEIR_RULE_OUT_OF_BOUNDS_READ);
 
+enum { MOST_EASED_BYTES = 8 };
+
+static const gint64 EASING_TIME = 500 * G_TIME_SPAN_MILLISECOND;
 static const double SHRINK_SECONDS = 0.7;
 /* How much longer than a fast run one with origins may take. */
 static const double EXPLAIN_SLOWDOWN = 5;
@@ -65,31 +69,37 @@ static WeirRule rule_of(const Fault *fault)
     return WEIR_RULE_OUT_OF_BOUNDS_READ + (fault->rule - FAULT_READ);
 }
 
-/* The lock is held for this and the next two. Equal locations are one pointer. */
+/* The lock is held for this and the next three. Equal locations are one pointer. */
 static const WeirLocation *locate(Hunt *hunt, const StackFrame *place)
 {
     return symbols_frames(hunt->symbols, place ? place->module : NULL, place ? place->offset : 0)
         .location;
 }
 
+/* The innermost line that the user wrote, and not one of a template or of a library without lines. */
+static const WeirLocation *locate_own(Hunt *hunt, const CodeStack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++) {
+        const WeirLocation *place = stack->frames[i].runtime ? NULL : locate(hunt, &stack->frames[i]);
+        if (place && place->file && !file_is_system_header(place->file))
+            return place;
+    }
+    return locate(hunt, stack_own_frame(stack));
+}
+
 static GArray *name_stack(Hunt *hunt, const CodeStack *stack)
 {
     GArray *frames = g_array_new(false, false, sizeof(WeirLocation));
 
-    for (size_t i = 0; i < stack->count; i++) {
-        const StackFrame *place = &stack->frames[i];
-        Frames named = symbols_frames(hunt->symbols, place->module, place->offset);
-        if (named.inside)
-            g_array_append_vals(frames, named.inside, 1);
-        g_array_append_vals(frames, named.location, 1);
-    }
+    for (size_t i = 0; i < stack->count; i++)
+        symbols_append_calls(hunt->symbols, stack->frames[i].module, stack->frames[i].offset, frames);
     return frames;
 }
 
 /* One line has one finding for each rule, and a crash there adds nothing to any of them. */
 static bool is_known(Hunt *hunt, const Fault *fault)
 {
-    const WeirLocation *location = locate(hunt, stack_own_frame(&fault->stack));
+    const WeirLocation *location = locate_own(hunt, &fault->stack);
 
     for (guint i = 0; i < hunt->findings->len; i++) {
         const WeirFinding *known = hunt->findings->pdata[i];
@@ -133,7 +143,7 @@ static void add_finding(Hunt *hunt, GBytes *input, const Fault *fault, gint64 fo
         .rule = rule_of(fault),
         .message = *fault->detail ? fault->detail : NULL,
         .input = path,
-        .location = locate(hunt, stack_own_frame(&fault->stack)),
+        .location = locate_own(hunt, &fault->stack),
         .origins = {fault->origins, fault->origin_count},
         .stack = stack_of(stack),
         .allocated = stack_of(allocated),
@@ -169,15 +179,56 @@ static bool was_shrunk_before(Hunt *hunt, GBytes *input)
     return false;
 }
 
+/* Changes the byte if that brings the access nearer to its object. */
+static bool comes_nearer(Worker *worker, GByteArray *input, size_t offset, int step, Fault *fault)
+{
+    input->data[offset] += step;
+
+    const RunOutcome *outcome =
+        trial_run(worker, RUN_FAST, input->data, input->len, worker->run_seconds);
+    if (outcome && has_key(worker, outcome, &fault->key) &&
+        outcome->fault->distance < fault->distance) {
+        fault->distance = outcome->fault->distance;
+        return true;
+    }
+    input->data[offset] -= step;
+    return false;
+}
+
+/* An index just outside shows the limit that is wrong, and other tools can see it too. */
+static GBytes *ease(Worker *worker, GBytes *original, Fault fault)
+{
+    gint64 deadline = g_get_monotonic_time() + EASING_TIME;
+    GByteArray *input = g_byte_array_new();
+    size_t offsets[MOST_EASED_BYTES], count = 0;
+
+    input_assign(input, original);
+    for (const WeirRange *range = fault.origins; range < fault.origins + fault.origin_count; range++) {
+        for (size_t at = range->start; at < MIN(range->end, input->len) && count < MOST_EASED_BYTES; at++)
+            offsets[count++] = at;
+    }
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (size_t i = 0; i < count * 8 && fault.distance && g_get_monotonic_time() < deadline; i++) {
+            int step = 128 >> i % 8;
+            moved |= comes_nearer(worker, input, offsets[i / 8], -step, &fault) ||
+                     comes_nearer(worker, input, offsets[i / 8], step, &fault);
+        }
+    }
+    return g_byte_array_free_to_bytes(input);
+}
+
 static void shrink_and_add(Worker *worker, GBytes *input, guint key, const Fault *whole,
                            gint64 found)
 {
     Hunt *hunt = worker->hunt;
-    double seconds = was_shrunk_before(hunt, input) ? 0 : SHRINK_SECONDS;
-    g_autoptr(GBytes) small = trial_shrink(worker, input, 1, seconds, has_key, &key);
+    bool is_old = was_shrunk_before(hunt, input);
+    g_autoptr(GBytes) eased = is_old ? NULL : ease(worker, input, *whole);
+    g_autoptr(GBytes) small =
+        eased ? trial_shrink(worker, eased, 1, SHRINK_SECONDS, has_key, &key) : g_bytes_ref(input);
     Fault shrunk;
 
-    if (small != input && happens_again(worker, small, &shrunk) && shrunk.key == whole->key)
+    if (!g_bytes_equal(small, input) && happens_again(worker, small, &shrunk) && shrunk.key == whole->key)
         add_finding(hunt, small, &shrunk, found);
     else
         add_finding(hunt, input, whole, found);

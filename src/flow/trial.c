@@ -135,7 +135,7 @@ static GPtrArray *copy_leads(const RunOutcome *outcome)
     return leads;
 }
 
-Verdict trial_judge(Worker *worker, const void *bytes, size_t size, Maker maker)
+Verdict trial_judge_as_is(Worker *worker, const void *bytes, size_t size, Maker maker)
 {
     const RunOutcome *outcome = run_in_time(worker, bytes, size, maker);
     if (!outcome)
@@ -157,6 +157,24 @@ Verdict trial_judge(Worker *worker, const void *bytes, size_t size, Maker maker)
         trial_judge(worker, g_bytes_get_data(leads->pdata[i], NULL),
                     g_bytes_get_size(leads->pdata[i]), MAKER_LEAD);
     return verdict;
+}
+
+Verdict trial_judge(Worker *worker, const void *bytes, size_t size, Maker maker)
+{
+    Verdict verdict = trial_judge_as_is(worker, bytes, size, maker);
+
+    if (verdict.end == RUN_EXITED && worker->parent && checksums_are_known(worker->hunt) &&
+        worker->trace.hash != worker->parent->hash)
+        checksums_mend(worker, bytes, size, maker);
+    return verdict;
+}
+
+bool trial_has_news(Worker *worker, const RunOutcome *outcome)
+{
+    if (outcome->end != RUN_EXITED || outcome->leads->len)
+        return true;
+    trace_read(&worker->spare_trace, outcome->coverage);
+    return coverage_news(&worker->hunt->queue.coverage, &worker->spare_trace);
 }
 
 GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double seconds,

@@ -1,6 +1,7 @@
 /* One thread of a hunt: what to do next, and mutation. */
 #include "flow/worker.h"
 
+#include <stdio.h> // DBG
 #include "report/error.h"
 #include "report/words.h"
 
@@ -64,28 +65,20 @@ void worker_mutate(Worker *worker, const Entry *entry, bool (*use)(Worker *, voi
 
 typedef struct {
     gint64 deadline;
-    unsigned mending_interval;
     unsigned runs;
 } Slice;
 
 static bool try_mutant(Worker *worker, void *data)
 {
     Slice *slice = data;
-    Verdict verdict = trial_judge(worker, worker->input->data, worker->input->len, MAKER_MUTATION);
 
-    if (verdict.end == RUN_EXITED && slice->runs % slice->mending_interval == 0 &&
-        worker->trace.hash != worker->parent->hash) {
-        g_autoptr(GBytes) mutant = g_bytes_new(worker->input->data, worker->input->len);
-        operands_mend(worker, mutant);
-    }
+    trial_judge(worker, worker->input->data, worker->input->len, MAKER_MUTATION);
     return ++slice->runs < SLICE_RUNS && g_get_monotonic_time() < slice->deadline;
 }
 
 static void mutate_for_a_while(Worker *worker, const Entry *entry)
 {
-    g_mutex_lock(&worker->hunt->lock);
-    Slice slice = {g_get_monotonic_time() + SLICE_TIME, entry->is_guarded ? 3 : SLICE_RUNS / 4, 0};
-    g_mutex_unlock(&worker->hunt->lock);
+    Slice slice = {g_get_monotonic_time() + SLICE_TIME, 0};
 
     worker_mutate(worker, entry, try_mutant, &slice);
 }
@@ -96,6 +89,13 @@ static bool has_same_path(Worker *worker, const RunOutcome *outcome, const void 
     return outcome->end == RUN_EXITED && worker->trace.hash == ((const Entry *)entry)->hash;
 }
 
+/* Any input that reaches new code may have met a new checksum, but most have not. */
+static bool is_due_for_probing(Hunt *hunt, const Entry *entry)
+{
+    HOLD(hunt);
+    return entry->news == NEWS_EDGE && (++hunt->prepared < 16 || hunt->prepared % 8 == 0);
+}
+
 static void prepare(Worker *worker, Entry *entry)
 {
     g_autoptr(GBytes) input = worker_take_input(worker, entry);
@@ -104,6 +104,8 @@ static void prepare(Worker *worker, Entry *entry)
     g_autoptr(GBytes) trimmed =
         trial_shrink(worker, input, MAX(size / TRIM_PARTS, 4), seconds, has_same_path, entry);
 
+    if (is_due_for_probing(worker->hunt, entry))
+        checksums_learn(worker, trimmed);
     operands_try(worker, trimmed);
 
     HOLD(worker->hunt);
@@ -241,6 +243,7 @@ static void work(Worker *worker, Account *accounts)
         mutate_for_a_while(worker, entry);
 
     double seconds = seconds_since(start);
+    if (getenv("DBG")) fprintf(stderr, "%.2f task %d len %zu pass %u guarded %d %.3fs runs %lu gains %u z3 %lu slow %lu\n", seconds_since(hunt->started), task, g_bytes_get_size(entry->bytes), entry->passes, entry->is_guarded, seconds, hunt->runs, worker->gains, solver_counts(worker->solver).asked, solver_counts(worker->solver).too_slow); // DBG
     double fading = MEMORY_SECONDS / (MEMORY_SECONDS + seconds);
     accounts[task].seconds += seconds;
     accounts[task].gains += worker->gains;

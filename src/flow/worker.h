@@ -8,7 +8,7 @@
 #include "flow/solver.h"
 #include "instrument/symbols.h"
 
-enum { MOST_WORDS = 2048 };
+enum { MOST_WORDS = 2048, MOST_CHECKSUMS = 32 };
 
 /* Where an input comes from. */
 typedef enum {
@@ -36,6 +36,14 @@ typedef struct {
     guint timed_out;
     WeirExit exit; /* of the last */
 } SeedTally;
+
+/* A compare of a stored checksum with a computed one. */
+typedef struct {
+    uint32_t site;
+    uint8_t stored_side;
+    uint8_t spelling; /* these two are for numbers */
+    uint8_t width;
+} Checksum;
 
 typedef struct Worker Worker;
 
@@ -71,6 +79,9 @@ struct Hunt {
     GHashTable *compared;  /* how often each pair of operands has been tried */
     GHashTable *questions; /* see steering.c */
     GHashTable *concrete;  /* by operation: how often it had no formula */
+    Checksum checksums[MOST_CHECKSUMS];
+    guint checksum_count; /* atomic; those below it can be read without the lock */
+    guint prepared;       /* entries */
     bool cannot_solve;
     GHashTable *faults;  /* by key; see triage.c */
     GPtrArray *findings; /* they belong to names */
@@ -91,6 +102,8 @@ struct Worker {
     unsigned lost;      /* runs in a row */
     unsigned gains;     /* new edges and faults */
     Trace trace;        /* of the last run that exited */
+    Trace spare_trace;  /* for a look at a run that is not being judged */
+    guint fruitless_mends;
 };
 
 /* hunt.c. These take the lock. */
@@ -139,6 +152,10 @@ const RunOutcome *trial_run(Worker *worker, RunMode mode, const void *bytes, siz
                             double seconds);
 /* Runs an input, and keeps it if it reaches new code, hangs or shows a fault. */
 Verdict trial_judge(Worker *worker, const void *bytes, size_t size, Maker maker);
+/* The same, without then mending its checksums. */
+Verdict trial_judge_as_is(Worker *worker, const void *bytes, size_t size, Maker maker);
+/* Whether the input of that run is worth judging. */
+bool trial_has_news(Worker *worker, const RunOutcome *outcome);
 /* Removes what it can of the input while is_alike holds of its run, for at most that long. */
 GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double seconds,
                      bool (*is_alike)(Worker *, const RunOutcome *, const void *),
@@ -146,8 +163,12 @@ GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double 
 
 /* operands.c: tries what the program compared parts of the input with. */
 void operands_try(Worker *worker, GBytes *input);
-/* The same for its last comparison only, which for a mutant is often that of a checksum. */
-void operands_mend(Worker *worker, GBytes *input);
+
+/* checksums.c */
+void checksums_learn(Worker *worker, GBytes *original);
+bool checksums_are_known(const Hunt *hunt);
+/* If the input fails a known checksum, tries it with that put right. */
+void checksums_mend(Worker *worker, const void *bytes, size_t size, Maker maker);
 
 /* steering.c: the entry's next pass with formulas. */
 void steering_pass(Worker *worker, Entry *entry);

@@ -1,5 +1,8 @@
 #include "instrument/fault.h"
 
+/* The innermost may be in a template or a library that many lines call. */
+enum { KEY_FRAMES = 3 };
+
 const StackFrame *stack_own_frame(const CodeStack *stack)
 {
     for (size_t i = 0; i < stack->count; i++) {
@@ -33,6 +36,20 @@ static void read_origins(Fault *fault, const FaultAccount *account)
     }
 }
 
+static guint hash_own_frames(const CodeStack *stack)
+{
+    guint hash = 0;
+
+    for (size_t i = 0, taken = 0; i < stack->count && taken < KEY_FRAMES; i++) {
+        const StackFrame *frame = &stack->frames[i];
+        if (frame->runtime || !frame->module)
+            continue;
+        hash = hash * 65599 + g_int64_hash(&frame->offset) + g_str_hash(frame->module);
+        taken++;
+    }
+    return hash;
+}
+
 bool fault_read(Fault *fault, const FaultAccount *account, const char *const *modules)
 {
     if (account->rule == FAULT_NONE || account->rule >= FAULT_RULE_COUNT)
@@ -41,6 +58,7 @@ bool fault_read(Fault *fault, const FaultAccount *account, const char *const *mo
     CodeStack check = read_trail(&account->check, modules);
     *fault = (Fault){
         .rule = account->rule,
+        .distance = account->distance,
         .stack = read_trail(&account->stack, modules),
         .allocated = read_trail(&account->allocated, modules),
         .freed = read_trail(&account->freed, modules),
@@ -53,10 +71,6 @@ bool fault_read(Fault *fault, const FaultAccount *account, const char *const *mo
     for (size_t i = 0; i + 1 < sizeof account->detail && account->detail[i]; i++)
         fault->detail[i] = g_ascii_isprint(account->detail[i]) ? account->detail[i] : '?';
 
-    const StackFrame *own = stack_own_frame(&fault->stack);
-    fault->key = fault->rule;
-    if (own)
-        fault->key += FAULT_RULE_COUNT *
-                      (g_int64_hash(&own->offset) + g_str_hash(own->module ? own->module : ""));
+    fault->key = fault->rule + FAULT_RULE_COUNT * hash_own_frames(&fault->stack);
     return true;
 }

@@ -244,7 +244,8 @@ void locals_read(const Module *module, GArray *functions, GArray *locals)
 
         reader.producer = text_of(entries, DW_AT_producer);
         reader.is_cplusplus = !is_c(libdw.dwarf_srclang(entries));
-        if (reader.producer)
+        /* Go moves its stacks, and checks its own bounds. */
+        if (reader.producer && libdw.dwarf_srclang(entries) != DW_LANG_Go)
             add_functions(&reader, entries, 0);
     }
     libdw.dwarf_cfi_end(reader.unwinding);

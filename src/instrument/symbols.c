@@ -124,17 +124,25 @@ static const WeirLocation *keep_line(Symbols *symbols, const SourceLine *line, c
                                         .line = line->line});
 }
 
-static Frames find_frames(Symbols *symbols, const Instruction *instruction)
+/* Of SourceLine, or NULL. */
+static GArray *find_lines(Symbols *symbols, const Instruction *instruction, const char **symbol)
 {
     uint64_t address;
     Module *module = module_of(symbols, instruction, &address);
     Lines *lines = module && !is_c_runtime(instruction->module) ? module_lines(module) : NULL;
-    g_autoptr(GArray) found = lines ? lines_find(lines, address) : NULL;
+
+    *symbol = lines ? module_symbol(module, address) : NULL;
+    return lines ? lines_find(lines, address) : NULL;
+}
+
+static Frames find_frames(Symbols *symbols, const Instruction *instruction)
+{
+    const char *symbol;
+    g_autoptr(GArray) found = find_lines(symbols, instruction, &symbol);
     if (!found || found->len == 0)
         return (Frames){symbols_function(symbols, instruction->module, instruction->offset), NULL};
 
     const SourceLine *calls = (const SourceLine *)found->data;
-    const char *symbol = module_symbol(module, address);
     guint own = 0;
     while (own < found->len && file_is_system_header(calls[own].file))
         own++;
@@ -150,4 +158,16 @@ Frames symbols_frames(Symbols *symbols, const char *module, uint64_t offset)
     if (!instruction->frames.location)
         instruction->frames = find_frames(symbols, instruction);
     return instruction->frames;
+}
+
+void symbols_append_calls(Symbols *symbols, const char *module, uint64_t offset, GArray *locations)
+{
+    const char *symbol;
+    g_autoptr(GArray) found = find_lines(symbols, instruction_at(symbols, module, offset), &symbol);
+
+    if (!found || found->len == 0)
+        g_array_append_vals(locations, symbols_function(symbols, module, offset), 1);
+    for (guint i = 0; found && i < found->len; i++)
+        g_array_append_vals(locations,
+                            keep_line(symbols, &g_array_index(found, SourceLine, i), symbol), 1);
 }

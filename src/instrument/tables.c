@@ -52,8 +52,11 @@ static const struct {
     {ROUTINE_SPRINTF, 3, "__sprintf_chk __vsprintf_chk"},
     {ROUTINE_SNPRINTF, 2, "snprintf vsnprintf"},
     {ROUTINE_SNPRINTF, 4, "__snprintf_chk __vsnprintf_chk"},
+    {ROUTINE_SCANF, 0, "scanf __isoc99_scanf __isoc23_scanf"},
+    {ROUTINE_SCANF, 1,
+     "sscanf fscanf __isoc99_sscanf __isoc99_fscanf __isoc23_sscanf __isoc23_fscanf"},
     {ROUTINE_FREAD, 0, "fread fread_unlocked"},
-    {ROUTINE_FGETS, 0, "fgets fgets_unlocked"},
+    {ROUTINE_FGETS, 0, "fgets fgets_unlocked gets"},
     {ROUTINE_STACK_CHECK_FAILED, 0, "__stack_chk_fail __stack_chk_fail_local"},
     {ROUTINE_FORTIFY_FAILED, 0, "__chk_fail"},
 };

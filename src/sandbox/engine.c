@@ -238,7 +238,7 @@ void engine_put_in(Engine *engine, const Tree *tree, const Task *task, bool is_f
 {
     Image *image = task->process->image;
     Start start;
-    if (task->process->spared)
+    if (task->process->spared || g_hash_table_contains(engine->passed_on, OPTION_STAND_ASIDE))
         return;
 
     g_autofree char *obstacle = find_obstacle(engine, task->tid, &start, &image->program);
