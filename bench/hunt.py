@@ -120,6 +120,31 @@ def spelled(seconds: float | None) -> str:
     return "not found" if seconds is None else f"{seconds:.1f} s"
 
 
+def run_time(bench: Bench, command: Command, mode: str, content: bytes, repeats: int) -> float:
+    """Seconds for one run in that mode, once the same input has warmed the engine up."""
+    orders = "".join(f"{mode} 10 {count} {content.hex()}\n" for count in (3, repeats))
+    output = subprocess.run(
+        [bench.weir.with_name("run_inputs"), bench.weir.with_name("weir-supervisor"), *command],
+        cwd=bench.directory, input=orders.encode(), capture_output=True, check=True).stdout
+    return float(json.loads(output.splitlines()[-1])["microseconds"]) / 1e6 / repeats
+
+
+@case
+def runs(bench: Bench) -> Iterator[Row]:
+    """the time of one of hunt's runs / that of starting the engine afresh, on one core"""
+    seed = SOURCES / "seeds/chunks/seed"
+    command = build(bench, "chunks", "fixed", "cc", "-O2", "-DFIXED")
+    (afresh,) = bench.medians([[bench.weir, "taint", "--no-origins", "--file", seed, "--",
+                                command[0], seed]], rounds=9)
+    report = hunt(bench, seed, command, bench.seconds or 10, "--jobs", "1")
+    for label, seconds in (
+            ("a whole hunt, solving included", report["wall_ms"] / 1000 / report["search"]["runs"]),
+            ("a run with checks", run_time(bench, command, "fast", seed.read_bytes(), 10000)),
+            ("a run with formulas", run_time(bench, command, "formulas", seed.read_bytes(), 300))):
+        yield Row(label, seconds / afresh, f"{1 / seconds:.0f} / {1 / afresh:.1f} runs a second",
+                  at_most=0.1)
+
+
 @case
 def parsers(bench: Bench) -> Iterator[Row]:
     """seconds for hunt to name the faulty line of each example parser, from its harmless seed"""

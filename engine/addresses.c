@@ -196,6 +196,8 @@ void addresses_check(Addr instruction, IRExpr *address, IRType type, bool writes
         return;
     }
     access->base = find_bases(sum, unoptimised, bases);
+    if (VG_WORDSIZE == 4 && access->base == BASE_POINTERS)
+        access->displacement = sum.constant;
     CALL(doubtful, bounds_check,
          mkIRExprVec_5(word((HWord)access), address, stack, bases[0], bases[1]));
 }

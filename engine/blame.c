@@ -143,7 +143,8 @@ Addr blame_settle(FaultAccount *account, Addr faulty_instruction)
     for (ULong age = 1; age <= MIN(branch_count, REMEMBERED_BRANCHES); age++) {
         const Event *branch = &branches[(branch_count - age) % REMEMBERED_BRANCHES];
 
-        if (branch->set && branch->instruction != faulty_instruction && meets(branch->set, bounds, count))
+        if (branch->set && branch->instruction != faulty_instruction &&
+            meets(branch->set, bounds, count))
             return branch->instruction;
     }
     return 0;

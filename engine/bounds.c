@@ -237,7 +237,10 @@ static void judge_index(const Access *access, Addr address, const Object *holder
 
     if (holder && holder->start == base)
         object = *holder;
-    else if (!find_base(access, base, stack, &object))
+    else if (!find_base(access, base, stack, &object) &&
+             !(access->displacement &&
+               find_base(access, base += access->displacement, stack, &object) &&
+               !object.is_local && object.start == base))
         return;
 
     uint32_t *binding = binding_of(access, &object, base, &value);

@@ -33,6 +33,7 @@ typedef struct {
     bool writes;
     bool unoptimised;
     UChar steady; /* how many accesses in a row were in one variable, at the stride and the lap */
+    Word displacement; /* 32-bit code finds a global at this distance from a base of its own */
     Addr last;
     Word stride;
     UWord clock;

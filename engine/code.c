@@ -33,7 +33,7 @@ Place place_of(Addr instruction)
     return place;
 }
 
-bool in_runtime(Addr instruction)
+bool in_runtime_file(Addr instruction)
 {
     const HChar *file = file_of(VG_(am_find_nsegment)(instruction));
     const HChar *slash = file ? VG_(strrchr)(file, '/') : NULL;
@@ -42,7 +42,12 @@ bool in_runtime(Addr instruction)
         if (!VG_(strncmp)(slash + 1, RUNTIME_FILES[i], VG_(strlen)(RUNTIME_FILES[i])))
             return true;
     }
-    return is_linked_in(instruction);
+    return false;
+}
+
+bool in_runtime(Addr instruction)
+{
+    return in_runtime_file(instruction) || is_linked_in(instruction);
 }
 
 Addr system_call_of(ThreadId thread)

@@ -12,3 +12,5 @@ Place place_of(Addr instruction);
 Addr system_call_of(ThreadId thread);
 /* Whether it is in the C or C++ library or the loader, and so not the program's own. */
 bool in_runtime(Addr instruction);
+/* The same, but false throughout a static program. */
+bool in_runtime_file(Addr instruction);

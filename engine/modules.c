@@ -46,7 +46,7 @@ static const Module *add_module(const NSegment *segment, const HChar *path)
         .start = segment->start,
         .size = segment->end + 1 - segment->start,
         .offset = segment->offset,
-        .runtime = in_runtime(segment->start),
+        .runtime = in_runtime_file(segment->start),
     };
     const HChar *name = VG_(strrchr)(path, '/') ?: path;
     const ModuleSlot *slot = slot_of(path);

@@ -43,7 +43,7 @@ static void choose_variant(Addr entry, RoutineKind kind)
 #if defined(VGA_amd64)
 static const Int ARGUMENTS[] = {
     STATE_OFFSET(values.guest_RDI), STATE_OFFSET(values.guest_RSI), STATE_OFFSET(values.guest_RDX),
-    STATE_OFFSET(values.guest_RCX), STATE_OFFSET(values.guest_R8), STATE_OFFSET(values.guest_R9),
+    STATE_OFFSET(values.guest_RCX), STATE_OFFSET(values.guest_R8),  STATE_OFFSET(values.guest_R9),
 };
 
 UWord routine_argument(const Entered *call, UInt index)
@@ -324,7 +324,8 @@ static void check_scanned(Addr instruction, Addr stack, Int conversions)
         Addr string = scanning_string(stack, i);
 
         if (string)
-            check_transfer(instruction, stack, string, VG_(strlen)((const HChar *)string) + 1, true);
+            check_transfer(instruction, stack, string, VG_(strlen)((const HChar *)string) + 1,
+                           true);
     }
 }
 

@@ -13,7 +13,7 @@ PARSERS = ROOT / "examples/parsers"
 MANIFEST = {parser["name"]: parser
             for parser in json.loads((PARSERS / "manifest.json").read_text())["parsers"]}
 # One for each way of getting there. ./dev bench parsers has them all.
-QUICK = [("chunks", "-O0"), ("sensor", "-O2"), ("settings", "-O2"), ("licence", "-O0"),
+QUICK = [("chunks", "-O0"), ("frames", "-O2"), ("settings", "-O2"), ("licence", "-O0"),
          ("notes", "-O2"), ("journal", "-O0")]
 UNTIL_FOUND = ["--first", "--time", "50"]
 
@@ -63,6 +63,13 @@ def interrupt(weir, process, condition, what):
     return weir.finish(process)
 
 
+def scrambled(content):
+    value = 0
+    for byte in content:
+        value = (value ^ value >> 29 ^ byte) * 0x9e3779b97f4a7c15 % 2**64
+    return value
+
+
 def findings_so_far(process):
     return Report(process.report_path)["findings"] if process.report_path.exists() else []
 
@@ -100,6 +107,22 @@ def test_a_finding_is_shrunk_and_explained(weir, hunted):
     assert finding["origins"] == [{"source": finding["input"], "start": 1, "end": 2}]
     assert [frame["function"] for frame in finding["stack"][:2]] == ["overrun", "main"]
     assert line_of("OVERRUN") - 2 in [frame.get("line") for frame in finding["allocated"]]
+
+
+def test_an_index_is_brought_to_the_edge_of_its_block(weir, hunted):
+    seed(weir, b"x\x0f")
+    finding = only(hunt(weir, [hunted, "two"], *UNTIL_FOUND).report["findings"])
+    assert Path(finding["input"]).read_bytes()[1] & 15 == 8
+
+
+def test_a_hash_is_mended_without_a_solver(weir, programs):
+    seed(weir, b"sixteen odd byte" + str(scrambled(b"sixteen odd byte")).encode())
+    command = [programs("hunted", "-O2"), "hashed"]
+    finding = only(hunt(weir, command, *UNTIL_FOUND, "--no-solving").report["findings"])
+    content = Path(finding["input"]).read_bytes()
+    assert content.startswith(b"null") and int(content[16:]) == scrambled(content[:16])
+    # Inlined, and still in the stack.
+    assert [frame["function"] for frame in finding["stack"][:2]] == ["fault", "main"]
 
 
 def test_a_finding_shows_its_fault_to_the_sanitizer_and_not_in_the_twin(weir):
@@ -149,13 +172,11 @@ def test_it_stops_on_time(weir, hunted):
 
 
 def test_inputs_come_from_afl_and_go_to_it(weir, hunted):
-    secret, value = b"sixteen odd byte", 0
-    for byte in secret:
-        value = (value ^ value >> 29 ^ byte) * 0x9e3779b97f4a7c15 % 2**64
+    secret = b"sixteen odd byte"
     peer = weir.workspace / "sync/main/queue"
     peer.mkdir(parents=True)
     process = start(weir, [hunted, "secret"], *UNTIL_FOUND, "--no-solving", out="sync/weir",
-                    env={"SECRET": str(value)})
+                    env={"SECRET": str(scrambled(secret))})
     wait_until(lambda: queue(weir, "sync/weir"), "the seed")
     (peer / "id:000007,src:000002,op:havoc").write_bytes(secret)
     assert Path(only(weir.finish(process).report["findings"])["input"]).read_bytes() == secret

@@ -9,8 +9,8 @@
 /* One run. */
 typedef struct {
     uint32_t count;
-    uint64_t hits; /* of all its edges together */
-    uint64_t hash; /* equal for runs with the same edges in the same classes */
+    uint64_t hits;      /* of all its edges together */
+    uint64_t hash;      /* equal for runs with the same edges in the same classes */
     uint64_t edge_hash; /* equal for runs with the same edges */
     uint16_t edges[COVERAGE_SIZE];
     uint8_t classes[COVERAGE_SIZE]; /* for each of edges, one bit: about how often */

@@ -5,7 +5,7 @@
 #include "flow/spelling.h"
 #include "flow/worker.h"
 
-enum { MOST_PLACES = 6, MOST_RUNS = 300 };
+enum { MOST_PLACES = 6, MOST_RUNS = 500, MOST_GROWTH = 8192, HEADER_BYTES = 4, MOST_MISSES = 16 };
 
 typedef struct {
     Worker *worker;
@@ -13,12 +13,8 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     unsigned runs;
+    GPtrArray *misses; /* of GBytes: exact operands that led nowhere */
 } Subject;
-
-static Subject subject_of(Worker *worker, GBytes *input)
-{
-    return (Subject){worker, input, g_bytes_get_data(input, NULL), g_bytes_get_size(input), 0};
-}
 
 static bool may_go_on(const Subject *subject)
 {
@@ -51,16 +47,55 @@ static bool is_worth_trying(Hunt *hunt, uint64_t operands)
     return is_due(tally_raise(hunt->compared, operands));
 }
 
-static void try_with(Subject *subject, size_t offset, size_t removed, const ComparedSide *side)
+static GByteArray *spliced(const Subject *subject, size_t offset, size_t removed,
+                           const ComparedSide *side)
 {
-    Worker *worker = subject->worker;
-    g_autoptr(GByteArray) input = g_byte_array_new();
+    GByteArray *input = g_byte_array_new();
 
     input_assign(input, subject->input);
     input_splice(input, offset, removed, side->bytes, side->size);
-    if (input->len <= worker->hunt->size_limit)
-        trial_judge(worker, input->data, input->len, MAKER_COMPARE);
+    return input;
+}
+
+static void try_input(Subject *subject, const GByteArray *input)
+{
+    if (input->len <= subject->worker->hunt->size_limit)
+        trial_judge(subject->worker, input->data, input->len, MAKER_COMPARE);
     subject->runs++;
+}
+
+static void try_with(Subject *subject, size_t offset, size_t removed, const ComparedSide *side)
+{
+    g_autoptr(GByteArray) input = spliced(subject, offset, removed, side);
+
+    try_input(subject, input);
+}
+
+/* If a checksum is in the way, the solver may later mend it. */
+static void try_exactly(Subject *subject, size_t offset, size_t removed, const ComparedSide *side)
+{
+    g_autoptr(GByteArray) input = spliced(subject, offset, removed, side);
+    unsigned gains = subject->worker->gains;
+
+    try_input(subject, input);
+    if (gains == subject->worker->gains && subject->misses->len < MOST_MISSES)
+        g_ptr_array_add(subject->misses, g_bytes_new(input->data, input->len));
+}
+
+/* The field may be a length, so what it measures grows too, whether or not a type comes between. */
+static void try_as_length(Subject *subject, size_t offset, const ComparedSide *field, uint64_t old,
+                          uint64_t wanted)
+{
+    size_t body = offset + field->size;
+    if (old > subject->size - body || wanted <= old || wanted - old > MOST_GROWTH)
+        return;
+
+    g_autofree char *filler = g_strnfill(wanted - old, 'A');
+    for (size_t skipped = 0; skipped <= HEADER_BYTES; skipped += HEADER_BYTES) {
+        g_autoptr(GByteArray) input = spliced(subject, offset, field->size, field);
+        input_splice(input, MIN(body + old + skipped, input->len), 0, filler, wanted - old);
+        try_input(subject, input);
+    }
 }
 
 /* In place of the old text, before it, and over it. */
@@ -74,7 +109,7 @@ static void try_word(Subject *subject, ComparedSide old, const ComparedSide *wor
     for (int place = 0; found && place < MOST_PLACES; place++) {
         size_t offset = found - subject->bytes;
         size_t covered = MIN(word->size, subject->size - offset);
-        try_with(subject, offset, old.size, word);
+        try_exactly(subject, offset, old.size, word);
         try_with(subject, offset, 0, word);
         if (covered != old.size)
             try_with(subject, offset, covered, word);
@@ -121,11 +156,38 @@ static void try_number(Subject *subject, const ComparedNumbers *pair, int from)
             size_t offset = found - subject->bytes;
             for (int step = -1; step <= 1; step++) {
                 ComparedSide number = spelling_of(wanted + step, width, spelling);
-                try_with(subject, offset, old.size, &number);
+                (step ? try_with : try_exactly)(subject, offset, old.size, &number);
+                if (spelling < SPELLING_DECIMAL && from == 0)
+                    try_as_length(subject, offset, &number, pair->sides[from], wanted + step);
             }
             found = find(subject, offset + 1, &old);
         }
     }
+}
+
+static ComparedSide as_text(uint64_t number)
+{
+    ComparedSide side = spelling_of(number, sizeof number, SPELLING_LITTLE_ENDIAN);
+
+    side.size = strnlen((const char *)side.bytes, side.size);
+    return side;
+}
+
+/* Compilers turn strcmp with a constant into compares of words, which take in the terminator. */
+static void try_text(Subject *subject, const ComparedNumbers *pair, int from)
+{
+    ComparedSide word = as_text(pair->sides[!from]), old = as_text(pair->sides[from]);
+
+    for (unsigned i = 0; i < word.size; i++) {
+        if (!g_ascii_isprint(word.bytes[i]))
+            return;
+    }
+    if (pair->size == 1 || !word.size || (word.size == 1 && pair->size != 2))
+        return;
+    if (word.size > 2 && !find(subject, 0, &word))
+        learn_word(subject->worker, &word);
+    if (word.size != old.size || word.size < pair->size)
+        try_word(subject, old, &word);
 }
 
 static void try_numbers(Subject subject, const ComparedNumbers *pairs, size_t count)
@@ -137,6 +199,8 @@ static void try_numbers(Subject subject, const ComparedNumbers *pairs, size_t co
             continue;
         try_number(&subject, pair, 0);
         try_number(&subject, pair, 1);
+        try_text(&subject, pair, 0);
+        try_text(&subject, pair, 1);
     }
 }
 
@@ -149,9 +213,10 @@ static const RunOutcome *run_comparing(const Subject *subject)
                          : NULL;
 }
 
-void operands_try(Worker *worker, GBytes *input)
+void operands_try(Worker *worker, GBytes *input, GPtrArray *misses)
 {
-    Subject subject = subject_of(worker, input);
+    Subject subject = {worker, input, g_bytes_get_data(input, NULL), g_bytes_get_size(input),
+                       0,      misses};
     const RunOutcome *outcome = run_comparing(&subject);
     if (!outcome)
         return;

@@ -9,6 +9,7 @@ static void free_entry(void *data)
 
     g_bytes_unref(entry->bytes);
     g_clear_pointer(&entry->hot, g_array_unref);
+    g_clear_pointer(&entry->misses, g_ptr_array_unref);
     g_free(entry);
 }
 
@@ -42,12 +43,14 @@ Entry *queue_add(Queue *queue, GBytes *bytes, const Trace *trace, News news, dou
     *entry = (Entry){
         .bytes = g_bytes_ref(bytes),
         .news = news,
+        .edges = trace->count,
         .hash = trace->hash,
         .hits = trace->hits,
         .seconds = seconds,
         .delay = news == NEWS_COUNT ? COUNT_DELAY : 0,
         .is_prepared = news == NEWS_NONE,
     };
+    queue->most_edges = MAX(queue->most_edges, trace->count);
     if (news)
         claim_edges(queue, entry, trace);
     g_ptr_array_add(queue->entries, entry);
@@ -55,13 +58,13 @@ Entry *queue_add(Queue *queue, GBytes *bytes, const Trace *trace, News news, dou
 }
 
 /* The lowest rank wins, and of equals the newest, which goes deepest. Below 0 is not eligible. */
-static Entry *best(const Queue *queue, double (*rank)(const Entry *))
+static Entry *best(const Queue *queue, double (*rank)(const Queue *, const Entry *))
 {
     Entry *winner = NULL;
     double lowest = G_MAXDOUBLE;
 
     for (guint i = 0; i < queue->entries->len; i++) {
-        double value = rank(queue->entries->pdata[i]);
+        double value = rank(queue, queue->entries->pdata[i]);
         if (value >= 0 && value <= lowest) {
             lowest = value;
             winner = queue->entries->pdata[i];
@@ -70,23 +73,35 @@ static Entry *best(const Queue *queue, double (*rank)(const Entry *))
     return winner;
 }
 
-static double preparing_rank(const Entry *entry)
+/* From 0 to 2. An input that is refused early has little to offer, and a long one costs more. */
+static double handicap(const Queue *queue, const Entry *entry)
 {
-    return entry->is_prepared || entry->is_busy ? -1 : entry->news != NEWS_EDGE;
+    double size = (double)g_bytes_get_size(entry->bytes);
+
+    return 1 - entry->edges / (queue->most_edges + 1.0) + size / (size + 1000);
 }
 
-static double solving_rank(const Entry *entry)
+static double preparing_rank(const Queue *queue, const Entry *entry)
+{
+    return entry->is_prepared || entry->is_busy
+               ? -1
+               : (entry->news != NEWS_EDGE) + handicap(queue, entry);
+}
+
+static double solving_rank(const Queue *queue, const Entry *entry)
 {
     if (entry->is_busy || (entry->news == NEWS_NONE && entry->passes))
         return -1;
     if (entry->news == NEWS_EDGE && !entry->is_prepared)
         return -1;
-    return entry->is_guarded && entry->passes > 2 ? 2 + entry->passes / 8.0
-                                                  : entry->passes + entry->delay;
+
+    double turn = entry->is_guarded && entry->passes > 2 ? 3 + entry->passes / 2.0
+                                                         : entry->passes + entry->delay;
+    return turn + 3 * handicap(queue, entry);
 }
 
 /* Each gets time in proportion to its worth, so a slow input gets fewer runs. */
-static double mutating_rank(const Entry *entry)
+static double mutating_rank(const Queue *queue G_GNUC_UNUSED, const Entry *entry)
 {
     double worth = 1 + (entry->news == NEWS_EDGE) + (entry->wins ? 6 : 0);
 

@@ -7,6 +7,8 @@ typedef struct {
     GBytes *bytes;
     GArray *hot; /* of uint32_t: offsets that steer the program; NULL until that is known */
     News news;   /* NEWS_NONE: it only got further in a loop, and is kept for one more question */
+    GPtrArray *misses; /* of GBytes, from operands_try, until the first pass; or NULL */
+    uint32_t edges;
     uint64_t hash;
     uint64_t hits;
     double seconds; /* of one run */
@@ -24,6 +26,7 @@ typedef struct {
 /* Starts zeroed. */
 typedef struct {
     GPtrArray *entries;
+    uint32_t most_edges; /* of one entry */
     Coverage coverage;
     Entry *shortest[COVERAGE_SIZE];
 } Queue;

@@ -11,7 +11,8 @@ unsigned spelling_width(const ComparedNumbers *pair)
 
 bool spelling_is_distinct(Spelling spelling, unsigned width)
 {
-    return spelling != SPELLING_LITTLE_ENDIAN || width > 1;
+    return (spelling != SPELLING_LITTLE_ENDIAN || width > 1) &&
+           (spelling != SPELLING_SIGNED_DECIMAL || width >= sizeof(int32_t));
 }
 
 ComparedSide spelling_of(uint64_t number, unsigned width, Spelling spelling)
@@ -20,7 +21,10 @@ ComparedSide spelling_of(uint64_t number, unsigned width, Spelling spelling)
     char *text = (char *)side.bytes;
 
     if (spelling == SPELLING_DECIMAL)
-        side.size = g_snprintf(text, sizeof side.bytes, "%" PRId64, (int64_t)number);
+        side.size = g_snprintf(text, sizeof side.bytes, "%" PRIu64, number);
+    else if (spelling == SPELLING_SIGNED_DECIMAL)
+        side.size = g_snprintf(text, sizeof side.bytes, "%" PRId64,
+                               width == sizeof(int32_t) ? (int32_t)number : (int64_t)number);
     else if (spelling == SPELLING_LOWER_HEX)
         side.size = g_snprintf(text, sizeof side.bytes, "%0*" PRIx64, (int)(2 * width), number);
     else if (spelling == SPELLING_UPPER_HEX)

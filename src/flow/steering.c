@@ -35,6 +35,8 @@ typedef struct {
     GBytes *input;
     size_t unpadded_size;
     bool asks_all;
+    bool is_in_library; /* its second sweep, over the branches inside the C library */
+    bool drops_guards;  /* its answers will have their checksums mended */
     GHashTable *taken;  /* the directions of this run */
     GHashTable *guards; /* those of them that test many bytes at once */
     GHashTable *novel;  /* the events whose question had never been asked */
@@ -64,11 +66,21 @@ static bool is_goal(const Question *question)
     return question->aim >= AIM_BOUNDS;
 }
 
+static bool is_guard(const Question *question)
+{
+    return question->aim == AIM_BRANCH && question->byte_count >= GUARD_BYTES &&
+           !question->site->caller.module;
+}
+
+static bool binds(const Question *question, void *data)
+{
+    return !((const Pass *)data)->drops_guards || !is_guard(question);
+}
+
 static void take_note(Pass *pass, const Question *question)
 {
     g_hash_table_add(pass->taken, GSIZE_TO_POINTER(question->taken));
-    if (question->aim == AIM_BRANCH && question->byte_count >= GUARD_BYTES &&
-        !question->site->caller.module)
+    if (is_guard(question))
         g_hash_table_add(pass->guards, GSIZE_TO_POINTER(question->taken));
     if (question->byte_count > FIELD_BYTES || pass->hot->len >= MOST_HOT_BYTES)
         return;
@@ -86,7 +98,11 @@ static bool wants(const Question *question, void *data)
                          ? question->occurrence
                          : EXACT_OCCURRENCES + g_bit_storage(question->occurrence);
 
+    if (pass->is_in_library != (question->site->caller.module && !is_goal(question)))
+        return false;
     take_note(pass, question);
+    if (!binds(question, pass) && question->byte_count > FIELD_BYTES)
+        return false;
 
     HOLD(pass->worker->hunt);
     tally_raise(counts, key_of(COUNT_TAKEN, question->taken));
@@ -170,22 +186,30 @@ static void admit_gaps(Hunt *hunt, const Formulas *formulas)
     }
 }
 
-static void ask(const Pass *pass, GBytes *input, Search search)
+/* NULL if there are none. They last until the worker's next such run. */
+static const Formulas *formulas_of(Worker *worker, GBytes *input)
 {
-    Worker *worker = pass->worker;
     Hunt *hunt = worker->hunt;
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(input, &size);
     double seconds = MIN(worker->run_seconds * FORMULA_SLOWDOWN, hunt->options->run_seconds);
     const RunOutcome *outcome = size ? trial_run(worker, RUN_FORMULAS, bytes, size, seconds) : NULL;
     if (!outcome || !outcome->formulas)
-        return;
+        return NULL;
+    admit_gaps(hunt, outcome->formulas);
+    return outcome->formulas;
+}
 
-    Formulas *formulas = outcome->formulas;
-    admit_gaps(hunt, formulas);
-    search.deadline = g_get_monotonic_time() + PASS_TIME;
+static void ask(Worker *worker, const Formulas *formulas, GBytes *input, gint64 time, Search search)
+{
+    Hunt *hunt = worker->hunt;
+
+    if (!formulas)
+        return;
+    search.deadline = g_get_monotonic_time() + time;
     search.stop = &hunt->stop;
-    alternatives_find(formulas, bytes, size, worker->solver, &search);
+    alternatives_find(formulas, g_bytes_get_data(input, NULL), g_bytes_get_size(input),
+                      worker->solver, &search);
     if (solver_failure(worker->solver) && !hunt_is_stopping(hunt))
         hunt_note(hunt, "%s", solver_failure(worker->solver));
 }
@@ -215,7 +239,8 @@ static void repair_and_try(const Pass *pass, GBytes *broken, uint64_t spared)
 
     for (int i = 0; i < MOST_REPAIRS && !hunt_is_stopping(pass->worker->hunt); i++) {
         Repair repair = {pass, spared, false, NULL};
-        ask(pass, input, (Search){.wants = wants_guard, .found = take_repair, .data = &repair});
+        ask(pass->worker, formulas_of(pass->worker, input), input, PASS_TIME,
+            (Search){.wants = wants_guard, .found = take_repair, .data = &repair});
         if (!repair.repaired)
             return;
         g_bytes_unref(input);
@@ -278,6 +303,7 @@ void steering_pass(Worker *worker, Entry *entry)
         .worker = worker,
         .entry = entry,
         .asks_all = entry->passes == 1 || entry->passes == 2,
+        .drops_guards = checksums_are_known(worker->hunt) && entry->passes % 3 != 2,
         .taken = taken,
         .guards = guards,
         .novel = novel,
@@ -287,12 +313,24 @@ void steering_pass(Worker *worker, Entry *entry)
     g_autoptr(GBytes) input = pass.input = input_for(&pass);
 
     g_array_set_clear_func(strays, clear_stray);
-    ask(&pass, input, (Search){.goals = true, .wants = wants, .found = try_answer, .data = &pass});
+
+    /* The library's branches come early and in crowds, and would leave the program's no time. */
+    const Formulas *formulas = formulas_of(worker, input);
+    Search search = {
+        .goals = true, .wants = wants, .binds = binds, .found = try_answer, .data = &pass};
+    ask(worker, formulas, input, PASS_TIME, search);
+    pass.is_in_library = true;
+    ask(worker, formulas, input, PASS_TIME / 4, search);
 
     bool is_guarded = g_hash_table_size(guards) > 0;
-    bool repairs = is_guarded && (!checksums_are_known(worker->hunt) || entry->passes % 4 == 3);
+    bool repairs = is_guarded && !pass.drops_guards;
     if (repairs && entry->passes > 1)
         worker_mutate(worker, entry, add_mutant, &pass);
+
+    g_autoptr(GPtrArray) misses = g_steal_pointer(&entry->misses);
+    for (guint i = 0; misses && i < misses->len; i++)
+        g_array_prepend_vals(strays, &(Stray){g_bytes_ref(misses->pdata[misses->len - 1 - i]), 0},
+                             1);
 
     gint64 deadline = g_get_monotonic_time() + PASS_TIME;
     for (guint i = 0; repairs && i < strays->len && g_get_monotonic_time() < deadline; i++) {

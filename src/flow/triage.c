@@ -76,11 +76,13 @@ static const WeirLocation *locate(Hunt *hunt, const StackFrame *place)
         .location;
 }
 
-/* The innermost line that the user wrote, and not one of a template or of a library without lines. */
+/* The innermost line that the user wrote, and not one of a template or of a library without lines.
+ */
 static const WeirLocation *locate_own(Hunt *hunt, const CodeStack *stack)
 {
     for (size_t i = 0; i < stack->count; i++) {
-        const WeirLocation *place = stack->frames[i].runtime ? NULL : locate(hunt, &stack->frames[i]);
+        const WeirLocation *place =
+            stack->frames[i].runtime ? NULL : locate(hunt, &stack->frames[i]);
         if (place && place->file && !file_is_system_header(place->file))
             return place;
     }
@@ -92,7 +94,8 @@ static GArray *name_stack(Hunt *hunt, const CodeStack *stack)
     GArray *frames = g_array_new(false, false, sizeof(WeirLocation));
 
     for (size_t i = 0; i < stack->count; i++)
-        symbols_append_calls(hunt->symbols, stack->frames[i].module, stack->frames[i].offset, frames);
+        symbols_append_calls(hunt->symbols, stack->frames[i].module, stack->frames[i].offset,
+                             frames);
     return frames;
 }
 
@@ -203,13 +206,16 @@ static GBytes *ease(Worker *worker, GBytes *original, Fault fault)
     size_t offsets[MOST_EASED_BYTES], count = 0;
 
     input_assign(input, original);
-    for (const WeirRange *range = fault.origins; range < fault.origins + fault.origin_count; range++) {
-        for (size_t at = range->start; at < MIN(range->end, input->len) && count < MOST_EASED_BYTES; at++)
+    for (const WeirRange *range = fault.origins; range < fault.origins + fault.origin_count;
+         range++) {
+        for (size_t at = range->start; at < MIN(range->end, input->len) && count < MOST_EASED_BYTES;
+             at++)
             offsets[count++] = at;
     }
     for (bool moved = true; moved;) {
         moved = false;
-        for (size_t i = 0; i < count * 8 && fault.distance && g_get_monotonic_time() < deadline; i++) {
+        for (size_t i = 0; i < count * 8 && fault.distance && g_get_monotonic_time() < deadline;
+             i++) {
             int step = 128 >> i % 8;
             moved |= comes_nearer(worker, input, offsets[i / 8], -step, &fault) ||
                      comes_nearer(worker, input, offsets[i / 8], step, &fault);
@@ -228,7 +234,8 @@ static void shrink_and_add(Worker *worker, GBytes *input, guint key, const Fault
         eased ? trial_shrink(worker, eased, 1, SHRINK_SECONDS, has_key, &key) : g_bytes_ref(input);
     Fault shrunk;
 
-    if (!g_bytes_equal(small, input) && happens_again(worker, small, &shrunk) && shrunk.key == whole->key)
+    if (!g_bytes_equal(small, input) && happens_again(worker, small, &shrunk) &&
+        shrunk.key == whole->key)
         add_finding(hunt, small, &shrunk, found);
     else
         add_finding(hunt, input, whole, found);

@@ -1,11 +1,10 @@
 /* One thread of a hunt: what to do next, and mutation. */
 #include "flow/worker.h"
 
-#include <stdio.h> // DBG
 #include "report/error.h"
 #include "report/words.h"
 
-enum { SLICE_RUNS = 256, TRIM_ABOVE_BYTES = 48, TRIM_PARTS = 16 };
+enum { SLICE_RUNS = 256, TRIM_ABOVE_BYTES = 48, TRIM_PARTS = 16, MOST_MISSED_BYTES = 1024 };
 
 static const gint64 SLICE_TIME = 30 * G_TIME_SPAN_MILLISECOND;
 static const double TRIM_SECONDS = 0.05;
@@ -106,11 +105,17 @@ static void prepare(Worker *worker, Entry *entry)
 
     if (is_due_for_probing(worker->hunt, entry))
         checksums_learn(worker, trimmed);
-    operands_try(worker, trimmed);
+
+    GPtrArray *misses = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    operands_try(worker, trimmed, misses);
 
     HOLD(worker->hunt);
     g_bytes_unref(entry->bytes);
     entry->bytes = g_steal_pointer(&trimmed);
+    if (entry->news == NEWS_EDGE && size <= MOST_MISSED_BYTES)
+        entry->misses = misses;
+    else
+        g_ptr_array_unref(misses);
     entry->is_prepared = true;
 }
 
@@ -243,7 +248,6 @@ static void work(Worker *worker, Account *accounts)
         mutate_for_a_while(worker, entry);
 
     double seconds = seconds_since(start);
-    if (getenv("DBG")) fprintf(stderr, "%.2f task %d len %zu pass %u guarded %d %.3fs runs %lu gains %u z3 %lu slow %lu\n", seconds_since(hunt->started), task, g_bytes_get_size(entry->bytes), entry->passes, entry->is_guarded, seconds, hunt->runs, worker->gains, solver_counts(worker->solver).asked, solver_counts(worker->solver).too_slow); // DBG
     double fading = MEMORY_SECONDS / (MEMORY_SECONDS + seconds);
     accounts[task].seconds += seconds;
     accounts[task].gains += worker->gains;

@@ -161,8 +161,9 @@ GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double 
                      bool (*is_alike)(Worker *, const RunOutcome *, const void *),
                      const void *data);
 
-/* operands.c: tries what the program compared parts of the input with. */
-void operands_try(Worker *worker, GBytes *input);
+/* operands.c: tries what the program compared parts of the input with. A few of the
+ * inputs that led nowhere are added to misses. */
+void operands_try(Worker *worker, GBytes *input, GPtrArray *misses);
 
 /* checksums.c */
 void checksums_learn(Worker *worker, GBytes *original);

@@ -21,9 +21,9 @@ typedef struct {
 /* It holds no memory of its own, so it can be copied. */
 typedef struct {
     FaultRule rule;
-    guint key;        /* equal for the same rule at the same calls of the program's own */
+    guint key;         /* equal for the same rule at the same calls of the program's own */
     uint64_t distance; /* as in a FaultAccount */
-    char detail[256]; /* printable: "write of 1 byte, 0 bytes after the 16-byte heap block" */
+    char detail[256];  /* printable: "write of 1 byte, 0 bytes after the 16-byte heap block" */
     CodeStack stack;
     CodeStack allocated; /* these two may be empty */
     CodeStack freed;

@@ -54,6 +54,9 @@ int main(int argc, char **argv)
         overrun(input[1] & 15);
     if (strcmp(mode, "secret") == 0 && scrambled() == strtoul(getenv("SECRET") ?: "", NULL, 10))
         fault();
+    if (strcmp(mode, "hashed") == 0 && scrambled() == strtoul(input + 16, NULL, 10) &&
+        strncmp(input, "null", 4) == 0)
+        fault();
     if (strcmp(mode, "escape") == 0)
         close(creat(getenv("OUTSIDE") ?: "", 0666));
     return 0;
