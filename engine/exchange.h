@@ -204,6 +204,7 @@ typedef struct {
 } ModuleSlot;
 
 typedef struct {
+    uint8_t coverage[COVERAGE_SIZE];
     /* Futexes. The host raises order for each run; an engine rings when it has news. */
     uint32_t order;
     uint32_t bell;
@@ -219,8 +220,7 @@ typedef struct {
     ComparedNumbers numbers[NUMBERS_LIMIT];
     /* Hashes of an instruction with an array that it has been seen to index. */
     uint32_t bindings[BINDINGS];
-    uint8_t coverage[COVERAGE_SIZE] __attribute__((aligned(4096)));
     ModuleSlot modules[MODULE_SLOTS];
     uint64_t lessons[LESSON_WORDS]; /* for the engines alone; see lessons.h */
-    uint8_t tables[TABLES_SIZE] __attribute__((aligned(4096)));
+    uint8_t tables[TABLES_SIZE];
 } Exchange;

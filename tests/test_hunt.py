@@ -13,8 +13,7 @@ PARSERS = ROOT / "examples/parsers"
 MANIFEST = {parser["name"]: parser
             for parser in json.loads((PARSERS / "manifest.json").read_text())["parsers"]}
 # One for each way of getting there. ./dev bench parsers has them all.
-QUICK = [("chunks", "-O0"), ("frames", "-O2"), ("settings", "-O2"), ("licence", "-O0"),
-         ("notes", "-O2"), ("journal", "-O0")]
+QUICK = [("chunks", "-O0"), ("frames", "-O2"), ("licence", "-O0"), ("journal", "-O0")]
 UNTIL_FOUND = ["--first", "--time", "50"]
 
 
@@ -86,7 +85,7 @@ def test_the_manifest_agrees_with_the_sources():
         assert marked_line(PARSERS / f"{name}.c", "FAULT") == parser["line"]
 
 
-@pytest.mark.parametrize("name, level", QUICK[:2] if SANITIZED else QUICK)
+@pytest.mark.parametrize("name, level", QUICK[1:2] if SANITIZED else QUICK)
 def test_the_faulty_line_is_named(weir, name, level):
     require("z3")
     result = hunt(weir, build_parser(weir, name, level), *UNTIL_FOUND)

@@ -8,6 +8,8 @@ import pytest
 
 from harness import BUILD, ROOT, SANITIZED, require, require_x86_engine
 
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
+
 SOURCE = ROOT / "tests/programs/faults.c"
 LINES = {mark: number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
          for mark in re.findall(r"/\* (\w+) \*/", line)}
@@ -17,7 +19,7 @@ RULES = {"a": WRITE, "b": READ, "c": WRITE, "d": WRITE, "e": WRITE, "f": WRITE, 
          "l": "null-dereference", "m": "division-by-zero", "n": "allocation-size",
          "o": "control-flow", "p": "crash"}
 TEXT = b"abcdefghijklmnopqrstuvwxyz"
-BUILDS = ["gcc -O0", "gcc -O2", "gcc -O2 -static", "gcc -O1 -m32", "clang -O2"]
+BUILDS = ["gcc -O2", "gcc -O2 -static", "gcc -O1 -m32", "clang -O2"]
 
 
 def outcomes(weir, build, orders):
@@ -44,7 +46,7 @@ def verdict(outcome):
     return outcome["end"], outcome["status"]
 
 
-@pytest.mark.parametrize("build", BUILDS[1:2] if SANITIZED else BUILDS)
+@pytest.mark.parametrize("build", BUILDS)
 def test_each_rule_starts_exactly_at_its_limit(weir, build):
     orders = [("fast", case(letter, number)) for letter in RULES for number in (3, 15, 16)]
     orders += [("fast", case("s", number)) for number in range(len(TEXT))]

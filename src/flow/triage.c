@@ -7,7 +7,7 @@ G_STATIC_ASSERT(FAULT_CRASH - FAULT_READ == WEIR_RULE_CRASH - WEIR_RULE_OUT_OF_B
 
 enum { MOST_EASED_BYTES = 8 };
 
-static const gint64 EASING_TIME = 500 * G_TIME_SPAN_MILLISECOND;
+static const double EASING_SECONDS = 0.5;
 static const double SHRINK_SECONDS = 0.7;
 /* How much longer than a fast run one with origins may take. */
 static const double EXPLAIN_SLOWDOWN = 5;
@@ -201,7 +201,7 @@ static bool comes_nearer(Worker *worker, GByteArray *input, size_t offset, int s
 /* An index just outside shows the limit that is wrong, and other tools can see it too. */
 static GBytes *ease(Worker *worker, GBytes *original, Fault fault)
 {
-    gint64 deadline = g_get_monotonic_time() + EASING_TIME;
+    Allowance allowance = {g_get_monotonic_time(), EASING_SECONDS, 0};
     GByteArray *input = g_byte_array_new();
     size_t offsets[MOST_EASED_BYTES], count = 0;
 
@@ -214,8 +214,7 @@ static GBytes *ease(Worker *worker, GBytes *original, Fault fault)
     }
     for (bool moved = true; moved;) {
         moved = false;
-        for (size_t i = 0; i < count * 8 && fault.distance && g_get_monotonic_time() < deadline;
-             i++) {
+        for (size_t i = 0; i < count * 8 && fault.distance && allowance_take(&allowance); i++) {
             int step = 128 >> i % 8;
             moved |= comes_nearer(worker, input, offsets[i / 8], -step, &fault) ||
                      comes_nearer(worker, input, offsets[i / 8], step, &fault);

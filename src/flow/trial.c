@@ -180,7 +180,7 @@ bool trial_has_news(Worker *worker, const RunOutcome *outcome)
 GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double seconds,
                      bool (*is_alike)(Worker *, const RunOutcome *, const void *), const void *data)
 {
-    gint64 deadline = g_get_monotonic_time() + (gint64)(seconds * G_TIME_SPAN_SECOND);
+    Allowance allowance = {g_get_monotonic_time(), seconds, 0};
     g_autoptr(GByteArray) trial = g_byte_array_new();
     GBytes *best = g_bytes_ref(input);
 
@@ -188,7 +188,7 @@ GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double 
     for (size_t cut = (g_bytes_get_size(best) + 1) / 2; cut >= smallest_cut;
          cut = cut > 8 ? cut / 2 : cut - 1) {
         for (size_t end = g_bytes_get_size(best); end >= cut;) {
-            if (g_get_monotonic_time() > deadline)
+            if (!allowance_take(&allowance))
                 return best;
             input_assign(trial, best);
             input_splice(trial, end - cut, cut, NULL, 0);

@@ -134,6 +134,20 @@ static inline bool is_due(guint count)
     return count <= 4 || count >> __builtin_ctz(count) <= 3;
 }
 
+/* Time for some runs. On a busy machine the first few may take many times that. */
+typedef struct {
+    gint64 started;
+    double seconds;
+    unsigned runs;
+} Allowance;
+
+static inline bool allowance_take(Allowance *allowance)
+{
+    double seconds = allowance->seconds * (allowance->runs++ < 64 ? 8 : 1);
+
+    return (double)(g_get_monotonic_time() - allowance->started) < seconds * G_TIME_SPAN_SECOND;
+}
+
 /* worker.c */
 void *worker_main(void *data); /* a Worker */
 /* The entry's input, which another thread may be trimming. The caller unrefs it. */
@@ -156,7 +170,7 @@ Verdict trial_judge(Worker *worker, const void *bytes, size_t size, Maker maker)
 Verdict trial_judge_as_is(Worker *worker, const void *bytes, size_t size, Maker maker);
 /* Whether the input of that run is worth judging. */
 bool trial_has_news(Worker *worker, const RunOutcome *outcome);
-/* Removes what it can of the input while is_alike holds of its run, for at most that long. */
+/* Removes what it can of the input while is_alike holds of its run, in about that time. */
 GBytes *trial_shrink(Worker *worker, GBytes *input, size_t smallest_cut, double seconds,
                      bool (*is_alike)(Worker *, const RunOutcome *, const void *),
                      const void *data);

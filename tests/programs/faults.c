@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+// NOLINTBEGIN: the faults are meant
 #define CASE static __attribute__((noinline)) void
 
 static char input[256];
@@ -137,7 +138,7 @@ CASE call(size_t n)
     } record = {.action = release};
     char *volatile bytes = (char *)&record;
 
-    memcpy(bytes, text, n + n / 16 * 8);
+    memcpy(bytes, text, n + n / 16 * sizeof record.action);
     record.action(); /* o */
     use(&record);
 }
@@ -189,3 +190,4 @@ int main(void)
     cases[input[0] - 'a']((unsigned char)input[1]);
     return 0;
 }
+// NOLINTEND
