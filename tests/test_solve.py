@@ -49,7 +49,8 @@ class Solved:
 @pytest.fixture
 def solve(weir, programs):
     def run(scene, data, *options, flags=(), status=0, from_stdin=False):
-        return Solved(weir, programs("steered", *flags), scene, data, options, status, from_stdin)
+        program = programs("steered", "-O0", *flags)
+        return Solved(weir, program, scene, data, options, status, from_stdin)
 
     require("z3")
     return run
@@ -69,7 +70,7 @@ def fake_solver(weir, after_greeting):
 @slow
 @pytest.mark.each_user
 def test_each_branch_gets_an_input_that_differs_only_where_it_must(solve, weir):
-    solved = solve("numbers", b"A" * 20)
+    solved = solve("numbers", b"A" * 20, flags=["-O1"])
     assert [(item["says"], item["result"], item["offsets"]) for item in solved.all] == [
         (["little"], "turned", [0, 1, 2, 3]), (["big"], "turned", [4, 5]),
         (["product"], "turned", [8, 9, 10, 11]), (["quotient"], "turned", [13, 14, 15]),
@@ -83,7 +84,7 @@ def test_each_branch_gets_an_input_that_differs_only_where_it_must(solve, weir):
 @slow
 def test_a_32_bit_program_that_reads_stdin(solve):
     require_x86_engine()
-    solved = solve("numbers", b"A" * 20, flags=["-m32"], from_stdin=True)
+    solved = solve("numbers", b"A" * 20, flags=["-m32", "-O1"], from_stdin=True)
     assert [(*item["says"], item["result"]) for item in solved.all] == [
         (word, "turned") for word in ("little", "big", "product", "quotient", "negative")]
 
@@ -112,14 +113,6 @@ def test_an_earlier_checksum_is_kept_true(solve):
     assert (inside["fit"], inside["result"]) == ("path", "turned")
 
 
-@slow
-def test_each_case_of_a_switch_is_reached(solve):
-    solved = solve("cases", b"a")
-    assert sorted(item["says"] for item in solved.all) == [[], *([case] for case in "bcdef")]
-    assert {(item["aim"], item["result"]) for item in solved.all} == {
-        ("branch", "turned"), ("jump", "turned")}
-
-
 def test_an_input_that_does_not_turn_is_told_from_one_that_does(solve, weir):
     solved = solve("misleading", b"aa")
     contradiction, floating = only(solved.at("contradiction")), only(solved.at("floating"))
@@ -141,6 +134,7 @@ def test_a_number_in_text_gets_more_digits(solve):
     assert b"500\n" in [item["bytes"] for item in solve("decimal", b"12\n").saying("decimal")]
 
 
+@slow
 def test_a_hexadecimal_digit_may_become_a_letter_under_a_checksum(solve):
     assert only(solve("hexadecimal", b"01ff").saying("hexadecimal"))["bytes"] == b"e719"
 
@@ -154,7 +148,7 @@ def test_a_hot_loop_is_thinned_but_followed_to_its_end(solve):
 
 
 def test_goals_break_an_index_a_divisor_and_a_length(solve):
-    solved = solve("faults", b"\1" * 13 + bytes(27), "--goals", flags=["-O0"])
+    solved = solve("faults", b"\1" * 13 + bytes(27), "--goals")
     assert [(item["aim"], item["ending"].split()[1], int(item["ending"].split(":")[-1]))
             for item in solved.all if "faulty" in item] == [
         (aim, rule, line_of("steered", f"/* {marker} */")) for aim, rule, marker in [
@@ -198,11 +192,13 @@ def test_a_failing_solver_is_named_and_loses_no_other_result(solve, weir, behavi
     assert not behaviour or not is_alive(int((weir.workspace / "pid").read_text()))
 
 
+@slow
 def test_an_interrupt_ends_the_solver_and_keeps_the_results(weir, programs):
+    program = programs("steered", "-O0")
     (weir.workspace / "input").write_bytes(b"A" * 5)
     process = weir.start(weir.path, "solve", "--input", "input", "--out", "out", *PATIENT,
                          "--solver", fake_solver(weir, "exec sleep 1000"),
-                         "--read", programs("steered"), programs("steered"), "equations")
+                         "--read", program, program, "equations")
     wait_until((weir.workspace / "pid").exists, "the solver's question")
     process.send_signal(signal.SIGINT)
     result = weir.finish(process)
@@ -240,10 +236,13 @@ def test_a_program_that_hangs_before_its_input(weir):
 
 
 @slow
-def test_no_file_is_replaced_and_a_second_run_adds_none(solve, weir):
+def test_each_case_of_a_switch_is_reached_and_no_file_is_replaced(solve, weir):
     (weir.workspace / "out").mkdir()
     (weir.workspace / "out/0001.dat").write_text("mine")
-    first, second = ([item["input"] for item in solve("cases", b"a").all] for _ in range(2))
+    first, second = (solve("cases", b"a").all for _ in range(2))
+    assert sorted(item["says"] for item in first) == [[], *([case] for case in "bcdef")]
+    assert {(item["aim"], item["result"]) for item in first} == {
+        ("branch", "turned"), ("jump", "turned")}
     assert first == second and len(list((weir.workspace / "out").iterdir())) == len(first) + 1
     assert (weir.workspace / "out/0001.dat").read_text() == "mine"
 

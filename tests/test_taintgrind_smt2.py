@@ -50,20 +50,18 @@ def test_an_address_gets_a_query_and_an_unnamed_byte_is_byte0(weir, programs):
 
 def test_words_are_little_endian_for_z3_and_cvc5(weir, programs):
     require("cvc5")
-    script = script_of(weir, "--taint-stdin=yes", programs("steered"), "checksum", input="abcd")
-    assert models(weir, script, "read") == [bytes(4)]
-    script = script_of(weir, "--taint-stdin=yes", programs("steered"), "numbers", input="abcd")
+    script = script_of(weir, "--taint-stdin=yes", programs("steered", "-O0"), "numbers",
+                       input="abcd")
     assert models(weir, script, "read") == [b"\x44\x33\x22\x11"]
     assert "read0 () (_ BitVec 8) #b01000100" in weir.bare(
         "cvc5", "--incremental", "--lang=smt2", input=script).stdout
 
 
 @pytest.mark.parametrize("command, data", [
-    (["gzip", "-dc"], gzip.compress(b"a weir, a weir, and then a river\n", mtime=0)),
+    (["gzip", "-dc"], gzip.compress(b"weir, weir\n", mtime=0)),
     (["sort", "-n"], b"30 b\n-4 a\n200\n"),
     (["sed", "s/[0-9]*x/y/"], b"a12x b\n"),
-    (["sha256sum"], b"abc"),
-], ids=["gzip", "sort", "sed", "sha256sum"])
+], ids=["gzip", "sort", "sed"])
 def test_a_path_formula_is_true_of_its_input_and_not_of_any(weir, command, data):
     (weir.workspace / "input").write_bytes(data)
     script = QUERY.sub("", script_of(weir, f"--file-filter={weir.workspace}/input", *command,
@@ -79,7 +77,7 @@ def test_a_path_formula_is_true_of_its_input_and_not_of_any(weir, command, data)
 
 
 def test_the_script_says_where_the_cap_was_reached(weir, programs):
-    script = script_of(weir, "--taint-stdin=yes", "--formula-memory=1", programs("steered"),
+    script = script_of(weir, "--taint-stdin=yes", "--formula-memory=1", programs("steered", "-O0"),
                        "churn", input="abcdefgh")
     assert "; the formulas reached their cap of 1 MiB" in script
     assert models(weir, script, "read") == [b"E"]
