@@ -103,6 +103,8 @@ called:
     lea observer_header + OBSERVER_CODE_BYTES(%rip), %r9
     mov FRAME_COUNTER(%rsp), %ecx
     mov FRAME_AMOUNT(%rsp), %r11d
+    test %r11d, %r11d
+    jz published
     lock add %r11d, (%r9, %rcx)
 published:
     mov FRAME_SITE(%rsp), %rcx

@@ -10,6 +10,9 @@
 
 enum { TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
 
+/* About 50 microseconds: hardly longer than a trapped call takes from its look to its effect. */
+enum { MEMO_CYCLES = 1 << 17 };
+
 typedef struct {
     const Looking *looking;
     Draft *draft;
@@ -23,6 +26,13 @@ typedef struct {
     char unwalked[TEXT_BYTES];
 } Walk;
 
+typedef struct {
+    uint64_t cycles;
+    uint64_t inode;
+    uint64_t mount;
+    uint32_t moves;
+} Facts;
+
 static size_t length_of(const char *text)
 {
     size_t length = 0;
@@ -34,6 +44,8 @@ static size_t length_of(const char *text)
 
 static char *copy(char *to, const char *from, size_t length)
 {
+    for (; length >= 8; length -= 8, to += 8, from += 8)
+        __builtin_memcpy(to, from, 8);
     while (length-- > 0)
         *to++ = *from++;
     return to;
@@ -69,39 +81,83 @@ static char *put_number(char *end, unsigned number)
     return end;
 }
 
+/* The length of the memo's name, or 0 if it is stale. */
+static size_t recall(const Looking *looking, const ObserverMemo *memo)
+{
+    size_t length = *(const volatile uint32_t *)&memo->length;
+    bool is_fresh = looking->cycles - memo->cycles < MEMO_CYCLES && memo->moves == looking->moves;
+
+    return is_fresh && length <= sizeof memo->name ? length : 0;
+}
+
+/* A signal may cut this short. */
+static void memorise(ObserverMemo *memo, const char *name, size_t length, Facts facts)
+{
+    if (length > sizeof memo->name)
+        return;
+    memo->cycles = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    copy(memo->name, name, length);
+    memo->length = length;
+    memo->inode = facts.inode;
+    memo->mount = facts.mount;
+    memo->moves = facts.moves;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    memo->cycles = facts.cycles;
+}
+
+static long read_descriptor_link(const Looking *looking, char *name, long room)
+{
+    char entry[sizeof "/proc/4294967295/fd/4294967295"];
+    char *at = entry + sizeof entry - 1;
+
+    *at = '\0';
+    at = put_number(at, looking->directory) - 4;
+    copy(at, "/fd/", 4);
+    at = put_number(at, looking->tid) - 6;
+    copy(at, "/proc/", 6);
+    return kernel_call(__NR_readlink, (long)at, (long)name, room, 0);
+}
+
+static long name_descriptor(const Looking *looking, char *name, long room)
+{
+    ObserverMemo *memo = &looking->log->base;
+    struct statx status;
+
+    status.stx_mask = status.stx_mode = status.stx_ino = status.stx_mnt_id = 0;
+    if (kernel_call5(__NR_statx, looking->directory, (long)"", AT_EMPTY_PATH,
+                     STATX_TYPE | STATX_INO, (long)&status) < 0 ||
+        !S_ISDIR(status.stx_mode))
+        return 0;
+
+    long length = (long)recall(looking, memo);
+    if (length > 0 && length < room && memo->inode == status.stx_ino &&
+        memo->mount == status.stx_mnt_id)
+        return copy(name, memo->name, length) - name;
+
+    length = read_descriptor_link(looking, name, room);
+    if (length > 0 && length < room && status.stx_mask & STATX_MNT_ID)
+        memorise(memo, name, length,
+                 (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, looking->moves});
+    return length;
+}
+
 /* The kernel's name for the directory, without a NUL. Returns its length, or 0. */
 static long name_directory(const Looking *looking, char *name, long room)
 {
-    long length = 0;
+    long length = looking->directory == AT_FDCWD
+                      ? kernel_call(__NR_getcwd, (long)name, room, 0, 0) - 1
+                      : name_descriptor(looking, name, room);
 
-    if (looking->directory == AT_FDCWD) {
-        length = kernel_call(__NR_getcwd, (long)name, room, 0, 0) - 1;
-    } else {
-        char entry[sizeof "/proc/4294967295/fd/4294967295"];
-        char *at = entry + sizeof entry - 1;
-        *at = '\0';
-        at = put_number(at, looking->directory) - 4;
-        copy(at, "/fd/", 4);
-        at = put_number(at, looking->tid) - 6;
-        copy(at, "/proc/", 6);
-        length = kernel_call(__NR_readlink, (long)at, (long)name, room, 0);
-    }
     if (length <= 0 || length >= room || name[0] != '/')
         return 0;
     /* It may end with " (deleted)". */
     return name[length - 1] == ')' && length > 9 && name[length - 9] == '(' ? 0 : length;
 }
 
-static bool add_name(const Looking *looking, const char *route, Draft *draft)
+/* Takes ".." to be the parent. Returns the new end of the name. */
+static char *append_tidied(const char *name, char *at, const char *route)
 {
-    char *name = draft->bytes + draft->head.size;
-    long room = (long)(sizeof *draft - draft->head.size - length_of(route) - sizeof "//");
-    long length = 0;
-
-    if (room <= 0 || (route[0] != '/' && !(length = name_directory(looking, name, room))))
-        return false;
-
-    char *at = length > 1 ? name + length : name;
     for (const char *end; *route; route = *end ? end + 1 : end) {
         end = component_end(route);
         if (is_climb(route, end)) {
@@ -114,15 +170,43 @@ static bool add_name(const Looking *looking, const char *route, Draft *draft)
     }
     if (at == name)
         *at++ = '/';
-    *at++ = '\0';
-    draft->head.size = at - draft->bytes;
+    return at;
+}
+
+/* Without a branch for each byte, since most paths are. */
+static bool is_surely_tidy(const char *route, size_t length)
+{
+    bool is_odd = route[0] != '/';
+
+    for (size_t i = 0; i < length; i++)
+        is_odd |= (route[i] == '/') & ((unsigned char)route[i + 1] <= '/');
+    return !is_odd;
+}
+
+static bool add_name(const Looking *looking, const char *route, size_t length, Draft *draft)
+{
+    char *name = draft->bytes + draft->head.size;
+    long room = (long)(sizeof *draft - draft->head.size - length - sizeof "//");
+    long base = 0;
+
+    if (room <= 0 || (route[0] != '/' && !(base = name_directory(looking, name, room))))
+        return false;
+
+    char *end = is_surely_tidy(route, length)
+                    ? copy(name, route, length)
+                    : append_tidied(name, base > 1 ? name + base : name, route);
+    *end = '\0';
+    draft->head.size = end + 1 - draft->bytes;
     return true;
 }
 
 static long status_of(const Looking *looking, const char *path, struct stat *status)
 {
+    status->st_mode = 0;
+    status->st_size = 0;
+    status->st_dev = 0;
     return kernel_call(__NR_newfstatat, looking->directory, (long)path, (long)status,
-                       AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+                       AT_SYMLINK_NOFOLLOW);
 }
 
 /* As the resolver's glance: an open that always fails, and whose errno tells what is there. */
@@ -131,7 +215,7 @@ static int glance(const Looking *looking, const char *path)
     struct open_how how = {.flags = O_WRONLY | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_CACHED};
     long found = kernel_call(__NR_openat2, looking->directory, (long)path, (long)&how, sizeof how);
-    struct stat status = {0};
+    struct stat status;
 
     if (found == -EISDIR)
         return S_IFDIR;
@@ -167,7 +251,7 @@ static bool cross_link(Walk *walk, const struct stat *link)
         walk->draft->head.links++ == OBSERVER_MOST_LINKS ||
         kernel_call(__NR_readlinkat, walk->looking->directory, (long)walk->route,
                     (long)walk->unwalked, size + 1) != size ||
-        !add_name(walk->looking, walk->route, walk->draft))
+        !add_name(walk->looking, walk->route, walk->length, walk->draft))
         return false;
 
     while (size > 0)
@@ -181,7 +265,7 @@ static int step_to_end(Walk *walk)
 {
     for (;;) {
         const char *name = walk->rest;
-        struct stat status = {0};
+        struct stat status;
 
         while (*name == '/')
             name++;
@@ -206,36 +290,63 @@ static int step_to_end(Walk *walk)
     }
 }
 
-bool look_at_path(const Looking *looking, const char *path, Draft *draft)
+/* How much of the path, up to a slash, is known to lead through directories alone. */
+static size_t known_start(const Looking *looking, const char *path)
+{
+    const ObserverMemo *memo = &looking->log->route;
+    size_t length = path[0] == '/' ? recall(looking, memo) : 0;
+    size_t same = 0;
+
+    while (same < length && path[same] && path[same] == memo->name[same])
+        same++;
+    if (same < length || path[same] != '/') {
+        while (same > 0 && path[--same] != '/')
+            continue;
+    }
+    /* The kernel must still be asked about one name. */
+    return same > 0 && path[same + 1] && path[same + 1] != '/' ? same : 0;
+}
+
+/* What rests on the memo is no younger than the memo. */
+static void remember_route(const Looking *looking, const Walk *walk, int type, bool was_known)
+{
+    ObserverMemo *memo = &looking->log->route;
+
+    if (type == S_IFDIR && walk->route[0] == '/' && walk->draft->head.links == 0)
+        memorise(memo, walk->route, walk->length,
+                 (Facts){was_known ? memo->cycles : looking->cycles, .moves = looking->moves});
+}
+
+bool look_at_path(Looking *looking, const char *path, Draft *draft)
 {
     Walk walk;
-    size_t length = 0;
 
+    walk.looking = looking;
+    walk.draft = draft;
     /* Once, since another thread may be changing it. */
-    while ((walk.route[length] = path[length])) {
-        if (++length == sizeof walk.route)
+    for (walk.length = 0; (walk.route[walk.length] = path[walk.length]);) {
+        if (++walk.length == sizeof walk.route)
             return false;
     }
 
-    bool has_steps = *component_end(walk.route);
+    size_t known = known_start(looking, walk.route);
+    bool has_steps = *component_end(walk.route + known + (walk.route[0] == '/'));
     int type = has_steps && looking->may_glance ? glance(looking, walk.route) : UNSURE;
+    looking->has_glanced = type != UNSURE;
     if (type == UNSURE) {
-        walk.looking = looking;
-        walk.draft = draft;
-        walk.length = 0;
-        walk.rest = walk.unwalked + sizeof walk.unwalked - (length + 1);
-        copy(walk.rest, walk.route, length + 1);
+        size_t left = walk.length - known + 1;
+        walk.rest = walk.unwalked + sizeof walk.unwalked - left;
+        copy(walk.rest, walk.route + known, left);
+        walk.length = known;
         type = step_to_end(&walk);
     }
+    remember_route(looking, &walk, type, known > 0 && !looking->has_glanced);
     draft->head.type = type;
-    return type != UNSURE && add_name(looking, walk.route, draft);
+    return type != UNSURE && add_name(looking, walk.route, walk.length, draft);
 }
 
 bool look_at_directory(const Looking *looking, Draft *draft)
 {
-    struct stat status = {0};
-
     draft->head.type = S_IFDIR;
-    return looking->directory >= 0 && status_of(looking, "", &status) == 0 &&
-           S_ISDIR(status.st_mode) && add_name(looking, "", draft);
+    return looking->directory >= 0 && add_name(looking, "", 0, draft);
 }

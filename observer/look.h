@@ -5,10 +5,14 @@
 #include "observer/records.h"
 
 typedef struct {
-    int tid;
+    unsigned tid;
     int directory; /* or AT_FDCWD */
     bool follows;  /* a link at the end */
     bool may_glance;
+    ObserverLog *log;
+    uint64_t cycles;
+    uint32_t moves;
+    bool has_glanced; /* so a descriptor was free */
 } Looking;
 
 typedef union {
@@ -18,5 +22,5 @@ typedef union {
 } Draft;
 
 /* These add names to the draft and set its type, or give false. */
-bool look_at_path(const Looking *looking, const char *path, Draft *draft);
+bool look_at_path(Looking *looking, const char *path, Draft *draft);
 bool look_at_directory(const Looking *looking, Draft *draft);

@@ -31,6 +31,20 @@ static ObserverLog *find_log(unsigned tid)
     return index < OBSERVER_LOG_COUNT && logs->logs[index].owner == tid ? &logs->logs[index] : NULL;
 }
 
+/* A program that has started nothing need not ask who it is each time. */
+static ObserverLog *find_own_log(ObserverFrame *frame, unsigned *tid)
+{
+    volatile uint64_t *last_caller = &frame->last_caller;
+    uint32_t serial = *last_caller >> 32;
+    ObserverLog *log = serial ? find_log(*tid = (uint32_t)*last_caller) : NULL;
+
+    if (log && log->serial == serial)
+        return log;
+    log = find_log(*tid = kernel_call(__NR_gettid, 0, 0, 0, 0));
+    *last_caller = log ? (uint64_t)log->serial << 32 | *tid : 0;
+    return log;
+}
+
 static void publish_by(ObserverFrame *frame, const uint32_t *counter, uint32_t amount)
 {
     frame->counter = (const char *)counter - (const char *)shared_logs();
@@ -80,6 +94,22 @@ static bool opens_at_once(unsigned type)
     return !type || S_ISREG(type) || S_ISDIR(type) || S_ISLNK(type);
 }
 
+/* The errno that the look has already shown, negated, or 0. Compilers make most of their calls so:
+ * realpath asks about each directory, and a header is sought in many. */
+static int foregone_result(const ObserverFrame *frame, ObserverShape shape, const Looking *looking,
+                           const ObserverRecord *found)
+{
+    /* Only the kernel knows whether it would follow a link. */
+    if (found->links > 0)
+        return 0;
+    if (shape.kind == SHAPE_OPEN)
+        return !found->type && looking->has_glanced ? -ENOENT : 0;
+    if (shape.kind != SHAPE_READLINK || S_ISLNK(found->type) ||
+        (int)frame->arguments[shape.has_directory + 2] <= 0)
+        return 0;
+    return found->type ? -EINVAL : -ENOENT;
+}
+
 int observe(ObserverFrame *frame)
 {
     ObserverShape shape = observer_header.shapes[frame->number];
@@ -89,16 +119,16 @@ int observe(ObserverFrame *frame)
 
     if (opens && flags & OPEN_CHANGES)
         return VERDICT_TRAP;
-
-    int tid = (int)kernel_call(__NR_gettid, 0, 0, 0, 0);
-    ObserverLog *log = find_log(tid);
-    if (!log)
-        return VERDICT_TRAP;
     if (shape.kind != SHAPE_LIST && (!path || !*path)) {
         /* fstat, as libc spells it, is not reported. */
-        publish_by(frame, &log->used, 0);
+        frame->amount = 0;
         return shape.kind == SHAPE_PROBE && flags & AT_EMPTY_PATH ? VERDICT_MAKE : VERDICT_TRAP;
     }
+
+    unsigned tid = 0;
+    ObserverLog *log = find_own_log(frame, &tid);
+    if (!log)
+        return VERDICT_TRAP;
 
     Draft draft;
     Looking looking = {
@@ -106,6 +136,9 @@ int observe(ObserverFrame *frame)
         .directory = shape.has_directory ? (int)frame->arguments[0] : AT_FDCWD,
         .follows = !shape.keeps_link && !(flags & (opens ? O_NOFOLLOW : AT_SYMLINK_NOFOLLOW)),
         .may_glance = log->may_glance,
+        .log = log,
+        .cycles = __builtin_ia32_rdtsc(),
+        .moves = shared_logs()->moves,
     };
     draft.head = (ObserverRecord){.size = sizeof draft.head,
                                   .number = frame->number,
@@ -115,10 +148,6 @@ int observe(ObserverFrame *frame)
     if (!is_named || (opens && !opens_at_once(draft.head.type)) || !append(frame, log, &draft))
         return VERDICT_TRAP;
 
-    /* realpath asks this of every directory on its way, and the look has already told. */
-    if (shape.kind == SHAPE_READLINK && S_ISDIR(draft.head.type) && !draft.head.links) {
-        frame->result = -EINVAL;
-        return VERDICT_ANSWERED;
-    }
-    return VERDICT_MAKE;
+    frame->result = foregone_result(frame, shape, &looking, &draft.head);
+    return frame->result ? VERDICT_ANSWERED : VERDICT_MAKE;
 }

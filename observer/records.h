@@ -13,7 +13,7 @@
 
 #define OBSERVER_STACKS 16
 #define OBSERVER_STACK_BYTES 0x10000
-#define OBSERVER_CODE_BYTES 0x2000
+#define OBSERVER_CODE_BYTES 0x3000
 #define OBSERVER_LOGS_BYTES 0x400000
 #define OBSERVER_CALL_NUMBERS 448
 
@@ -27,7 +27,7 @@
 #define FRAME_COUNTER 128
 #define FRAME_AMOUNT 132
 #define FRAME_TAKEN 136
-#define FRAME_BYTES 144
+#define FRAME_BYTES 160
 
 /* What is to become of a call. */
 #define VERDICT_TRAP 0
@@ -53,6 +53,8 @@ typedef struct {
     uint32_t counter;
     uint32_t amount;
     uint64_t taken;
+    uint64_t last_caller; /* its log's serial, and in the lower half its id */
+    uint64_t unused;
 } ObserverFrame;
 
 _Static_assert(offsetof(ObserverFrame, kept) == FRAME_KEPT &&
@@ -109,19 +111,32 @@ typedef struct {
     uint16_t links;
 } ObserverRecord;
 
+/* A directory that a thread has just looked at. Only that thread uses it. */
+typedef struct {
+    uint64_t cycles; /* when that was; 0 while it is being written */
+    uint64_t inode;
+    uint64_t mount;
+    uint32_t moves; /* as in ObserverLogs */
+    uint32_t length;
+    char name[224];
+} ObserverMemo;
+
 /* One thread appends to it. The supervisor empties it only while that thread is trapped. */
 typedef struct {
     uint32_t owner;
     uint32_t may_glance; /* which takes a descriptor for a moment, so not beside other threads */
     uint32_t used;
-    uint32_t unused;
+    uint32_t serial;                  /* 0 once another task may have its memory, or a copy */
+    ObserverMemo route;               /* an absolute path that crosses no link */
+    ObserverMemo base;                /* the name behind a descriptor */
     uint16_t recent[OBSERVER_RECENT]; /* by hash: where in words a record starts */
-    uint64_t words[(OBSERVER_LOG_BYTES - 16 - 2 * OBSERVER_RECENT) / 8];
+    uint64_t words[(OBSERVER_LOG_BYTES - 16 - 2 * sizeof(ObserverMemo) - 2 * OBSERVER_RECENT) / 8];
 } ObserverLog;
 
 typedef struct {
     uint8_t is_open;
-    uint8_t unused[63];
+    uint32_t moves; /* how many calls have set out to remove or rename something */
+    uint8_t unused[56];
     uint8_t log_of[OBSERVER_THREAD_BUCKETS]; /* by thread id: 1 + an index, or 0 */
     ObserverLog logs[OBSERVER_LOG_COUNT];
 } ObserverLogs;

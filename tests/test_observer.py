@@ -131,6 +131,26 @@ def test_link_changed_from_outside_is_reported_as_it_was(weir, workspace):
     assert {("probe", name) for name in ("file", "other", "dir")} < report.local(exists=True)
 
 
+def test_directory_swapped_for_a_link_is_seen_at_once(weir, workspace):
+    """Faster than the observer's memory of a directory fades."""
+    plant(workspace)
+    report = weir.python("""
+import os
+here, held = os.getcwd(), os.open("dir", 0)
+for _ in range(200):
+    os.stat(f"{here}/dir"), os.stat("inner", dir_fd=held)
+    os.rename("dir", "moved")
+    os.stat("inner", dir_fd=held)
+    os.symlink("moved", "dir")
+    os.access(f"{here}/dir/inner", 0)
+    os.unlink("dir")
+    os.rename("moved", "dir")
+""").report
+    assert {(access["operation"], access["count"])
+            for access in report.accesses("moved/inner", kind="probe")} == {
+        ("access", 200), ("newfstatat", 200)}
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
 def test_sanitized_program(weir, programs, workspace, sanitizer):
     plant(workspace, SUBJECT)

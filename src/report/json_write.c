@@ -10,12 +10,12 @@
 
 enum { MS_DECIMALS = 3 };
 
-static void append_key(GString *out, const char *separator, const char *key)
+static inline void append_key(GString *out, const char *separator, const char *key)
 {
-    g_string_append(out, separator);
+    words_append_text(out, separator, strlen(separator));
     g_string_append_c(out, '"');
-    g_string_append(out, key);
-    g_string_append(out, "\": ");
+    words_append_text(out, key, strlen(key));
+    words_append_text(out, "\": ", strlen("\": "));
 }
 
 static bool is_plain(char byte)
@@ -69,7 +69,7 @@ bool json_append_string(GString *out, const char *text)
         const char *start = text;
         while (is_plain(*text))
             text++;
-        g_string_append_len(out, start, text - start);
+        words_append_text(out, start, text - start);
         if (*text)
             text = append_special(out, text, &exact);
     }
@@ -133,10 +133,10 @@ static void put_ms(GString *out, const char *separator, const char *key, double 
     words_append_decimal(out, ms, MS_DECIMALS);
 }
 
-static void put_flag(GString *out, const char *separator, const char *key, bool flag)
+static inline void put_flag(GString *out, const char *separator, const char *key, bool flag)
 {
     append_key(out, separator, key);
-    g_string_append(out, flag ? "true" : "false");
+    words_append_text(out, flag ? "true" : "false", flag ? strlen("true") : strlen("false"));
 }
 
 static void put_exit(GString *out, const char *separator, const WeirOutcome *ending)

@@ -19,7 +19,7 @@
 enum {
     /* Redirecting libc costs about as much as this many traps. */
     TRAPS_WORTH_REDIRECTING = 4,
-    SOONEST_COLLECTION = 10 * 1000,
+    SOONEST_COLLECTION = 20 * 1000,
     LATEST_COLLECTION = 320 * 1000,
     SCARCE_LOGS = OBSERVER_LOG_COUNT / 4,
 };
@@ -44,6 +44,7 @@ static struct {
     unsigned readers_end; /* those from here on are free */
     unsigned taken;
     bool buckets_taken[OBSERVER_THREAD_BUCKETS];
+    uint32_t last_serial;
     uint64_t sightings;
     gint64 interval;
     gint64 due;
@@ -107,6 +108,7 @@ static void report_sighting(const Sighting *sighting, void *task)
         .at = -1,
     };
 
+    recorder.is_merged = true;
     recorder.repeats = sighting->count - 1;
     observer.sightings++;
     files_touch_found(&call, sighting->open_flags, &found);
@@ -169,6 +171,8 @@ static void give_log(Task *task)
     observer.buckets_taken[bucket] = true;
     log_of(reader)->used = 0;
     log_of(reader)->owner = task->tid;
+    log_of(reader)->serial = task->process->observed.has_company ? 0 : ++observer.last_serial;
+    log_of(reader)->route.cycles = log_of(reader)->base.cycles = 0;
     log_of(reader)->may_glance =
         task->process->tasks.length == 1 && !observer.confinement->enforces;
     observer.logs->log_of[bucket] = task->log;
@@ -220,10 +224,20 @@ static bool shares_thread_ids(pid_t pid)
     return !status || procfs_innermost_id(status, "NSpid") == pid;
 }
 
-void observer_note_process(Process *process, const Process *parent)
+void observer_note_company(Process *process)
+{
+    const Task *first = process->tasks.head ? process->tasks.head->data : NULL;
+
+    process->observed.has_company = true;
+    if (first && first->log)
+        log_of(reader_of(first))->serial = 0;
+}
+
+void observer_note_process(Process *process, Process *parent)
 {
     if (!observer.is_open || !parent)
         return;
+    observer_note_company(parent);
     process->observed = parent->observed;
     process->observed.covered = NULL;
     if (!shares_thread_ids(process->record.pid))
@@ -242,6 +256,8 @@ void observer_note_thread(Task *task)
     Process *process = task->process;
     if (!observer.is_open || process->tasks.length != 2)
         return;
+
+    observer_note_company(process);
 
     /* The last chance: the first thread is still in clone, and the second has not begun. */
     const Task *first = process->tasks.head->data;
@@ -346,6 +362,12 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer)
     }
     if (call->info->action == ACTION_PRCTL || call->info->action == ACTION_SECCOMP)
         return note_restriction(call);
+    if (call->info->action == ACTION_REMOVE || call->info->action == ACTION_RENAME)
+        observer.logs->moves++;
+    if (call->info->action == ACTION_CLONE) {
+        observer_note_company(task->process);
+        return !call->confinement->judges;
+    }
     if (call->info->action == ACTION_REMAP)
         close_for_all();
     if (observer.is_open && task->process->observed.code && call->abi == ABI_X86_64 &&
@@ -397,8 +419,13 @@ void observer_collect(void)
         return;
 
     uint64_t before = observer.sightings;
-    read_logs(true);
-    observer.interval = observer.sightings > before ? SOONEST_COLLECTION
-                                                    : MIN(observer.interval * 2, LATEST_COLLECTION);
+    read_logs(false);
+
+    /* Counting repeats means going over every record, so it waits for a lull. */
+    bool has_news = observer.sightings > before;
+    if (!has_news)
+        read_logs(true);
+    observer.interval =
+        has_news ? SOONEST_COLLECTION : MIN(observer.interval * 2, LATEST_COLLECTION);
     observer.due = g_get_monotonic_time() + observer.interval;
 }

@@ -10,8 +10,11 @@
 void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorder *recorder);
 
 /* A process or a thread has been added to the tree, and has not yet run. parent may be NULL. */
-void observer_note_process(Process *process, const Process *parent);
+void observer_note_process(Process *process, Process *parent);
 void observer_note_thread(Task *task);
+
+/* The process is starting another task, whose parent it may not be. */
+void observer_note_company(Process *process);
 
 /* At the exec stop. */
 void observer_note_exec(Task *task);

@@ -45,7 +45,9 @@ void observer_calls_admit(bool with_glance)
 {
     static const TrapCondition always = {.test = TRAP_ALWAYS};
     const CallInfo *prctl = call_table_find(ABI_X86_64, SYS_prctl);
+    const CallInfo *clone = call_table_find(ABI_X86_64, SYS_clone);
 
+    call_set_trap(clone, &clone->trap); /* for CLONE_UNTRACED, of which ptrace would not tell */
     call_set_trap(prctl, &prctl->trap);
     call_set_trap(call_table_find(ABI_X86_64, SYS_seccomp), &always);
     is_admitted = true;

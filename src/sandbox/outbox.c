@@ -9,12 +9,14 @@
 enum {
     BATCH_MICROSECONDS = 20 * 1000,
     BATCH_MESSAGES = 1024,
+    BATCH_BYTES = 96 * 1024,
     MESSAGE_ALIGNMENT = 8,
 };
 
 struct Outbox {
     int socket;
     GByteArray *draft;
+    GByteArray *settled;   /* whole messages, which merge no more, and go before those that wait */
     GQueue waiting;        /* of WireHeader, each followed by its message */
     GHashTable *mergeable; /* those of them that only count */
     GHashTable *sentences; /* each is sent once */
@@ -56,6 +58,7 @@ Outbox *outbox_new(int socket)
     outbox->draft = g_byte_array_new();
     outbox->mergeable = g_hash_table_new(hash_message, same_message);
     outbox->sentences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    outbox->settled = g_byte_array_new();
     outbox->sending = g_byte_array_new();
     outbox->due = G_MAXINT64;
     return outbox;
@@ -78,7 +81,28 @@ static void add_string(Outbox *outbox, const char *string)
     g_byte_array_append(outbox->draft, (const guint8 *)string, strlen(string) + 1);
 }
 
-static void post(Outbox *outbox)
+static void settle(Outbox *outbox)
+{
+    while (outbox->waiting.length > 0 && outbox->settled->len < BATCH_BYTES) {
+        g_autofree WireHeader *message = g_queue_pop_head(&outbox->waiting);
+        if (only_counts(message))
+            g_hash_table_remove(outbox->mergeable, message);
+        g_byte_array_append(outbox->settled, (const guint8 *)message, message->size);
+    }
+}
+
+static void schedule(Outbox *outbox, bool is_full)
+{
+    if (is_full && outbox->due != 0) {
+        outbox_hurry(outbox);
+        doorbell_ring();
+    } else if (outbox->due == G_MAXINT64) {
+        outbox->due = g_get_monotonic_time() + BATCH_MICROSECONDS;
+        doorbell_ring();
+    }
+}
+
+static WireHeader *finish(Outbox *outbox)
 {
     static const guint8 padding[MESSAGE_ALIGNMENT];
     GByteArray *draft = outbox->draft;
@@ -86,7 +110,25 @@ static void post(Outbox *outbox)
     g_byte_array_append(draft, padding, -draft->len % MESSAGE_ALIGNMENT);
     WireHeader *header = (WireHeader *)draft->data;
     header->size = draft->len;
+    return header;
+}
 
+/* Spares the search for a repeat, unless the host has fallen behind. */
+static bool post_unmerged(Outbox *outbox)
+{
+    const WireHeader *header = finish(outbox);
+
+    settle(outbox);
+    if (outbox->settled->len >= BATCH_BYTES)
+        return false;
+    g_byte_array_append(outbox->settled, (const guint8 *)header, header->size);
+    schedule(outbox, outbox->settled->len >= BATCH_BYTES / 2);
+    return true;
+}
+
+static void post(Outbox *outbox)
+{
+    WireHeader *header = finish(outbox);
     bool merges = only_counts(header);
     WireHeader *earlier = merges ? g_hash_table_lookup(outbox->mergeable, header) : NULL;
     if (earlier) {
@@ -98,13 +140,7 @@ static void post(Outbox *outbox)
     g_queue_push_tail(&outbox->waiting, message);
     if (merges)
         g_hash_table_add(outbox->mergeable, message);
-    if (outbox->waiting.length == BATCH_MESSAGES) {
-        outbox_hurry(outbox);
-        doorbell_ring();
-    } else if (outbox->due == G_MAXINT64) {
-        outbox->due = g_get_monotonic_time() + BATCH_MICROSECONDS;
-        doorbell_ring();
-    }
+    schedule(outbox, outbox->waiting.length >= BATCH_MESSAGES);
 }
 
 void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process)
@@ -119,7 +155,7 @@ void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process)
     post(outbox);
 }
 
-void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp)
+void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp, bool is_merged)
 {
     WireAccess body = {access->process, access->kind, access->type, access->exists,
                        access->allowed};
@@ -130,7 +166,8 @@ void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp)
     add_string(outbox, access->path);
     add_string(outbox, access->other_path);
     add_string(outbox, access->operation);
-    post(outbox);
+    if (!is_merged || !post_unmerged(outbox))
+        post(outbox);
 }
 
 void outbox_connection(Outbox *outbox, const WeirConnection *connection)
@@ -231,27 +268,26 @@ bool outbox_is_stalled(const Outbox *outbox)
 
 bool outbox_is_empty(const Outbox *outbox)
 {
-    return !outbox_is_stalled(outbox) && outbox->waiting.length == 0;
+    return !outbox_is_stalled(outbox) && outbox->settled->len == 0 && outbox->waiting.length == 0;
 }
 
 static void take_batch(Outbox *outbox)
 {
-    for (int i = 0; i < BATCH_MESSAGES && outbox->waiting.length > 0; i++) {
-        g_autofree WireHeader *message = g_queue_pop_head(&outbox->waiting);
-        if (only_counts(message))
-            g_hash_table_remove(outbox->mergeable, message);
-        g_byte_array_append(outbox->sending, (const guint8 *)message, message->size);
-    }
+    GByteArray *emptied = outbox->sending;
+
+    settle(outbox);
+    outbox->sending = outbox->settled;
+    outbox->settled = emptied;
     if (outbox->waiting.length == 0)
         outbox->due = G_MAXINT64;
 }
 
 void outbox_send(Outbox *outbox)
 {
-    GByteArray *sending = outbox->sending;
-
-    if (sending->len == 0 && outbox->due <= g_get_monotonic_time())
+    if (outbox->sending->len == 0 && outbox->due <= g_get_monotonic_time())
         take_batch(outbox);
+
+    GByteArray *sending = outbox->sending;
     if (sending->len == 0)
         return;
 

@@ -13,7 +13,7 @@ typedef struct Outbox Outbox;
 Outbox *outbox_new(int socket);
 
 void outbox_process(Outbox *outbox, WireKind kind, const WeirProcess *process);
-void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp);
+void outbox_access(Outbox *outbox, const WeirAccess *access, uint64_t stamp, bool is_merged);
 void outbox_connection(Outbox *outbox, const WeirConnection *connection);
 void outbox_refusal(Outbox *outbox, const WeirRefusal *refusal);
 /* Its cut may be NULL. */

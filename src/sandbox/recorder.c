@@ -30,7 +30,7 @@ void record_access(const Recorder *recorder, const Process *process, WeirAccess 
     access.process = process->record.id;
     access.count = 1 + recorder->repeats;
     if (process->reported)
-        outbox_access(recorder->outbox, &access, stamp);
+        outbox_access(recorder->outbox, &access, stamp, recorder->is_merged);
 }
 
 void record_refusal(const Recorder *recorder, const Process *process, WeirRefusal refusal)

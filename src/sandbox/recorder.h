@@ -9,6 +9,7 @@ typedef struct {
     Outbox *outbox;
     const Scopes *scopes;
     bool refusals_only;
+    bool is_merged;   /* repeats have been counted already, so few more will follow */
     uint64_t repeats; /* each access and refusal stands for this many more */
     bool silent;      /* takes no accesses, refusals or gaps, and needs none of the above */
 } Recorder;

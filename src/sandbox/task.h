@@ -61,7 +61,8 @@ typedef struct {
 typedef struct {
     uint64_t code; /* where the observer is, or 0 */
     size_t code_used;
-    bool has_libc; /* it has been redirected, or cannot be */
+    bool has_libc;    /* it has been redirected, or cannot be */
+    bool has_company; /* another task has, or had, its memory or a copy */
     unsigned traps;
 
     uint64_t loader_start;

@@ -98,6 +98,7 @@ static void note_birth(Tree *tree, const Task *creator)
     pid_t tid = event_message(creator->tid);
     siginfo_t info;
 
+    observer_note_company(creator->process);
     /* The child's own first stop may have come earlier, and even its death. */
     if (tid && !tree_find_task(tree, tid) && waitid(P_PID, tid, &info, PEEK) == 0)
         tree_add_child(tree, creator, tid);

@@ -53,7 +53,7 @@ static void kill_process(const Tree *tree, Process *process)
 }
 
 /* Takes over the reference to image. */
-static Process *add_process(Tree *tree, pid_t pid, const Process *parent, Image *image)
+static Process *add_process(Tree *tree, pid_t pid, Process *parent, Image *image)
 {
     Process *process = g_rc_box_new(Process);
     bool is_root = tree->last_id == 0;
@@ -159,7 +159,7 @@ Task *tree_adopt(Tree *tree, pid_t tid)
     bool traced = (pid_t)procfs_number(status, "TracerPid", 10) == getpid();
     Process *process = tree_find_process(tree, pid);
     if (!process) {
-        const Process *parent = find_or_adopt(tree, (pid_t)procfs_number(status, "PPid", 10));
+        Process *parent = find_or_adopt(tree, (pid_t)procfs_number(status, "PPid", 10));
         Image *image = parent ? g_rc_box_acquire(parent->image) : image_read(tid, &(NextImage){0});
         process = add_process(tree, pid, parent, image);
     }
