@@ -7,6 +7,7 @@
 #include "report/error.h"
 #include "report/findings.h"
 #include "report/report.h"
+#include "report/words.h"
 
 enum { GROWN_INPUT_BYTES = 128 * 1024, OPERATIONS_SHOWN = 8 };
 
@@ -14,6 +15,8 @@ static const gint64 ATTEND_TIME = 100 * G_TIME_SPAN_MILLISECOND;
 static const gint64 IMPORT_PAUSE = 2 * G_TIME_SPAN_SECOND;
 /* After the end, for a fault that has just been seen to be confirmed. */
 static const gint64 GRACE_TIME = 1500 * G_TIME_SPAN_MILLISECOND;
+/* However short the hunt, a program gets this long to finish one seed. */
+static const double FIRST_SEED_SECONDS = 10;
 
 void hunt_note(Hunt *hunt, const char *format, ...)
 {
@@ -165,6 +168,7 @@ static bool open_files(Hunt *hunt, WeirError **error)
         report_add_incomplete(hunt->names, notes->pdata[i]);
     hunt->inputs = list_inputs(target.argv, seeds);
     hunt->seeds.left = seeds->len;
+    hunt->unchecked = hunt_folder_files(hunt->folder, SHELF_FINDINGS)->len;
     give(hunt, seeds, MAKER_SEED);
     give(hunt, hunt_folder_files(hunt->folder, SHELF_FINDINGS), MAKER_OLD_FINDING);
     give(hunt, hunt_folder_files(hunt->folder, SHELF_QUEUE), MAKER_OLD_QUEUE);
@@ -289,14 +293,34 @@ static void finish(Hunt *hunt)
         Maker maker = ((const Given *)link->data)->maker;
         if (maker == MAKER_SEED)
             hunt_note(hunt, "The hunt ended before every seed had been run.");
-        if (maker == MAKER_OLD_FINDING || maker == MAKER_OLD_FINDING_AGAIN)
+        if (maker == MAKER_OLD_FINDING_AGAIN && !hunt->unchecked)
             hunt_note(hunt, "The hunt ended before every earlier finding had been run again.");
     }
+    if (hunt->unchecked && !hunt->failure)
+        hunt_note(hunt, "The hunt ended before every earlier finding had been run again, so the "
+                        "folder's report.json was left as it was.");
     if (hunt->failure)
         hunt_note(hunt, HUNT_FAILED "%s.", hunt->failure->message);
     /* A hunt that never began leaves an earlier one's report alone. */
-    if (!hunt->failure || hunt->seeds.read)
+    if (!hunt->unchecked && (!hunt->failure || hunt->seeds.read))
         save_report(hunt);
+}
+
+/* A hunt that ran nothing must not pass for one that found nothing. */
+static void end_on_time(Hunt *hunt, double elapsed, bool has_run)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    WeirError *error = NULL;
+
+    if (has_run) {
+        g_atomic_int_set(&hunt->stop, true);
+    } else if (elapsed >= FIRST_SEED_SECONDS && !hunt_is_stopping(hunt)) {
+        words_append_duration(text, elapsed * 1000);
+        error_set(&error, WEIR_STEP_EXECUTE, hunt->options->target.argv[0], 0,
+                  "it hangs, and finished no seed in %s; if it is just slow, raise --time",
+                  text->str);
+        hunt_fail(hunt, error);
+    }
 }
 
 bool hunt_attend(Hunt *hunt)
@@ -308,6 +332,8 @@ bool hunt_attend(Hunt *hunt)
         g_cond_wait_until(&hunt->changed, &hunt->lock, g_get_monotonic_time() + ATTEND_TIME);
     bool is_over = !hunt->working;
     bool is_confirming = hunt->confirming > 0;
+    bool has_run = hunt->seeds.ran > 0;
+    bool is_whole = !hunt->unchecked;
     size_t findings = weir_report_finding_count(hunt->names);
     g_mutex_unlock(&hunt->lock);
     if (is_over) {
@@ -317,11 +343,13 @@ bool hunt_attend(Hunt *hunt)
 
     gint64 now = g_get_monotonic_time();
     double seconds = hunt->options->seconds;
-    if (seconds > 0 && (double)(now - hunt->started) >= seconds * G_TIME_SPAN_SECOND)
-        g_atomic_int_set(&hunt->stop, true);
-    if (findings > hunt->saved_findings)
+    double elapsed = (double)(now - hunt->started) / G_TIME_SPAN_SECOND;
+    if (seconds > 0 && elapsed >= seconds)
+        end_on_time(hunt, elapsed, has_run);
+    if (is_whole && findings > hunt->saved_findings) {
         save_report(hunt);
-    hunt->saved_findings = findings;
+        hunt->saved_findings = findings;
+    }
     if (hunt_is_stopping(hunt)) {
         hunt->stopped = hunt->stopped ?: now;
         if (!is_confirming || now - hunt->stopped > GRACE_TIME)

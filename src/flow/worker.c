@@ -167,6 +167,17 @@ static void try_again_later(Hunt *hunt, Given *given)
     g_queue_push_tail(&hunt->given, g_memdup2(&again, sizeof again));
 }
 
+/* The end of the hunt may have cut its run or its confirmation short. */
+static void end_old_finding(Hunt *hunt, const char *path)
+{
+    HOLD(hunt);
+    bool is_checked = !hunt_is_stopping(hunt);
+
+    for (guint i = 0; i < hunt->findings->len; i++)
+        is_checked |= g_str_equal(((const WeirFinding *)hunt->findings->pdata[i])->input, path);
+    hunt->unchecked -= is_checked;
+}
+
 static void try_given(Worker *worker, Given *given)
 {
     size_t size;
@@ -176,13 +187,17 @@ static void try_given(Worker *worker, Given *given)
     worker->run_seconds = worker->hunt->options->run_seconds;
 
     RunEnd end = trial_judge(worker, bytes, size, given->maker).end;
+    if (given->maker == MAKER_OLD_FINDING)
+        end_old_finding(worker->hunt, given->file->path);
     if (given->maker == MAKER_SEED) {
         end_seed(worker->hunt);
     } else if (given->maker == MAKER_OLD_FINDING && end != RUN_FAULTED) {
         try_again_later(worker->hunt, given);
-    } else if (given->maker == MAKER_OLD_FINDING_AGAIN && end == RUN_EXITED) {
+    } else if (given->maker == MAKER_OLD_FINDING_AGAIN && end != RUN_FAULTED) {
         g_autofree char *shown = weir_printable(given->file->path);
-        hunt_note(worker->hunt, "%s no longer shows a fault.", shown);
+        hunt_note(worker->hunt, "%s %s.", shown,
+                  end == RUN_EXITED ? "no longer shows a fault"
+                                    : "showed a fault before, and now did not run to its end");
     }
     g_clear_pointer(&given->file, input_file_free);
     g_free(given);
@@ -276,15 +291,18 @@ void *worker_main(void *data)
     Worker *worker = data;
     Hunt *hunt = worker->hunt;
     Account accounts[TASK_COUNT] = {0};
+    bool owes_check = worker->is_first && !hunt->options->no_solving;
 
-    if (worker->is_first && !hunt->options->no_solving)
-        try_solver(worker);
     while (!hunt_is_stopping(hunt)) {
         Given *given = next_given(hunt);
-        if (given)
+        if (given) {
             try_given(worker, given);
-        else if (!hunt_is_stopping(hunt))
+        } else if (owes_check) {
+            try_solver(worker);
+            owes_check = false;
+        } else if (!hunt_is_stopping(hunt)) {
             work(worker, accounts);
+        }
     }
 
     HOLD(hunt);

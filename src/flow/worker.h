@@ -72,6 +72,7 @@ struct Hunt {
     HuntFolder *folder;
     GQueue given;
     SeedTally seeds;
+    guint unchecked; /* earlier findings that have not been run again */
     Queue queue;
     Coverage of_hangs;
     WeirSearch figures;
