@@ -334,6 +334,22 @@ attempt(early.send, secret()), attempt(dial)""", servers.port)
     assert (result.stdout.split(), servers.heard()) == (["EPIPE", "EACCES"], [""])
 
 
+def test_a_misspelt_secret_is_pointed_out(sandbox):
+    assert "--secret valut does not exist" in sandbox.run("--secret valut", "true").stderr
+    assert "does not exist" not in sandbox.run("--secret vault", "true").stderr
+
+
+def test_no_flag_is_offered_once_the_network_has_closed(sandbox, servers):
+    result = sandbox.python(SECRET, PRELUDE + """
+secret()
+attempt(dial)
+attempt(dial, AF_UNIX, SOCK_STREAM, "stream")
+""", servers.port, report=True)
+    assert result.stdout.split() == ["EACCES"] * 2 and servers.heard() == []
+    assert [("the network closed" in each["rule"], each.get("remedy"))
+            for each in result.report["refusals"]] == [(True, None)] * 2
+
+
 def test_it_allows_reading_and_no_more(sandbox, scratch):
     (scratch / "token").write_text(KEY)
     result = sandbox.shell("--secret ../token", "cat ../token; echo > ../token", status=2)

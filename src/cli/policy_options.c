@@ -1,5 +1,6 @@
 #include "cli/policy_options.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -271,6 +272,18 @@ static bool load_files(PolicyOptions *options, WeirPolicy *policy)
     return true;
 }
 
+/* A slip in the name would leave the real secret readable, and the network open. */
+static void mention_absent_secrets(char **paths)
+{
+    for (; paths && *paths; paths++) {
+        if (access(*paths, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
+            continue;
+
+        g_autofree char *shown = weir_printable(*paths);
+        cli_say("--secret %s does not exist; it guards only what is put there later", shown);
+    }
+}
+
 WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
 {
     g_autoptr(WeirPolicy) policy = weir_policy_new();
@@ -295,7 +308,10 @@ WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
         weir_policy_allow_all(policy);
     if (options->no_defaults)
         weir_policy_set_defaults(policy, false);
-    return set_after_network(options, usage, policy) ? g_steal_pointer(&policy) : NULL;
+    if (!set_after_network(options, usage, policy))
+        return NULL;
+    mention_absent_secrets(options->secrets);
+    return g_steal_pointer(&policy);
 }
 
 /* "--write . --ask ~" in the home folder would otherwise seem to guard it. */

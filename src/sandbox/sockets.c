@@ -129,7 +129,8 @@ static void touch_endpoint(Call *call, WeirFamily family, const char *text, Endp
     bool asked = !allowed && network_asks(network, endpoint, inward, action == ACTION_LISTEN);
 
     allowed |= asked && ask(call, text);
-    if (!allowed) {
+    /* Once a secret has been read, that is the reason to give, since no flag would help. */
+    if (!allowed && !secrets_have_closed_network()) {
         g_autofree char *port = g_strdup_printf("%u", action == ACTION_BIND ? endpoint.port : 0);
         refuse(call, text, asked ? NOT_GRANTED : "no rule allows it",
                inward ? "--listen" : "--connect", inward ? port : text);
@@ -207,10 +208,10 @@ static void touch_unix(Call *call, const Address *address, const char *name)
         /* libc tries several daemons that most machines do not run. */
         if (is_path && !hidden && address->file.error)
             call_answer(call, -address->file.error);
-        else if (!allowed)
+        else if (!allowed && (hidden || !secrets_have_closed_network()))
             refuse(call, name, rule, "--connect", name);
-        else if (confinement->has_secrets && !address->file.error &&
-                 !network_owns_socket(&confinement->network, &socket))
+        else if (!allowed || (confinement->has_secrets && !address->file.error &&
+                              !network_owns_socket(&confinement->network, &socket)))
             allowed = secrets_admit_outward(call, name);
     }
     conclude(call, WEIR_FAMILY_UNIX, name, allowed);
