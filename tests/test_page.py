@@ -122,6 +122,8 @@ def test_input_is_followed_between_processes_to_a_renamed_output(weir, browser):
     browser.open(weir.workspace / "run.html")
     assert shown_bytes(browser, OUTPUT) == b"abc"
     assert re.fullmatch(r"cat \d+ → pipe pipe:\d+ → tee \d+3 bytes", browser.text("#hops .row"))
+    browser.click(f"{INPUT} .digits *", "62")
+    assert "byte 1 of out and byte 1 of pipe:" in browser.text("#flows .status")
     browser.click("#hops .row")
     assert browser.text("#processes .chosen strong") == "tee"
 

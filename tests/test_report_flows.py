@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import require
-from test_report_samples import (AWKWARD_NAMES, SCHEMA, VALIDATOR, convert, names, paths, process,
-                                 quick, read, report, show, spelled)
+from test_report_samples import (AWKWARD_NAMES, SCHEMA, VALIDATOR, access, convert, names, paths,
+                                 process, quick, read, report, show, spelled)
 
 APP = "/home/me/app/"
 PHOTO, BITMAP = APP + "photo.png", APP + "out.bmp"
@@ -258,3 +258,13 @@ def test_a_flow_may_be_larger_than_any_other_entry(weir):
 def test_damage_is_named(weir, damaged, complaint):
     result = show(weir, run(damaged))
     assert result.status == 125 and complaint in result.complaint()
+
+
+def test_the_result_is_told_before_a_renamed_file_that_led_to_it(weir):
+    draft, middle = APP + "draft", APP + "middle"
+    renamed = [access("write", path, operation="rename", other_path=other, exists_after=stays)
+               for path, other, stays in ((draft, middle, False), (middle, draft, True))]
+    text = prose(weir, run(output(0, 4, (0, 4), target=draft), output(0, 4, (0, 4)),
+                           accesses=renamed,
+                           hops=[{"from": 1, "to": 1, "via": "file", "name": middle}]))
+    assert text.index("out.bmp") < text.index("middle (written as draft)")

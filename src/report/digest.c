@@ -1,6 +1,7 @@
 #include "report/digest.h"
 
 #include "report/flow_words.h"
+#include "report/footprint.h"
 #include "report/report.h"
 
 /* A group while it is being filled. */
@@ -146,6 +147,26 @@ static int compare_steered(const void *left, const void *right)
            (a->sink->location->line < b->sink->location->line);
 }
 
+/* The files and FIFOs by which input passed on, under the names that they were written by too. */
+static GHashTable *find_read_back(const WeirReport *report)
+{
+    g_autoptr(GHashTable) final_names = footprint_final_names(report);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    const WeirHop *hop;
+    GHashTableIter each;
+
+    for (size_t i = 0; (hop = weir_report_hop(report, i)); i++) {
+        if (hop->name)
+            g_hash_table_add(names, (void *)hop->name);
+    }
+    g_hash_table_iter_init(&each, final_names);
+    for (void *first, *last; g_hash_table_iter_next(&each, &first, &last);) {
+        if (g_hash_table_contains(names, last))
+            g_hash_table_add(names, first);
+    }
+    return names;
+}
+
 /* Files and sockets first, then what may only lead to those, then names. */
 static unsigned rank_of(const WeirSink *sink, GHashTable *read_back)
 {
@@ -196,9 +217,7 @@ Digest digest_make(const WeirReport *report, bool by_place)
             add_stretch(&filling->group, flow, flow_origins(flows, flow));
         }
     }
-    g_autoptr(GHashTable) read_back = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < flows->hops->len; i++)
-        g_hash_table_add(read_back, (void *)((const WeirHop *)flows->hops->pdata[i])->name);
+    g_autoptr(GHashTable) read_back = find_read_back(report);
     for (guint i = 0; i < digest.outputs->len; i++) {
         Group *group = digest.outputs->pdata[i];
         settle(group);

@@ -67,6 +67,8 @@ function follow(model, choice) {
   });
   if (choice.place) lookUp(lit.places, choice.place, () => new Set());
   else light(choice.input ? lit.inputs : lit.outputs, choice.input ?? choice.output, choice.start, choice.end);
+  // In the model's order, which has the results before what only led to them.
+  lit.outputs = new Map(model.outputs.filter((each) => lit.outputs.has(each)).map((each) => [each, lit.outputs.get(each)]));
   return lit;
 }
 
