@@ -67,6 +67,12 @@ def report(weir, *arguments):
     return saved(weir)
 
 
+def compared(weir):
+    reader = report(weir, "run", "--write", ".", "--deny", ".env")
+    shutil.copy(reader.file, weir.workspace / "old.json")
+    return Reader(reader.file, [weir.path, "diff", "old.json", "run.json"])
+
+
 def findings(weir):
     write_json(weir.workspace / "run.json", hunted(finding()))
     return saved(weir)
@@ -99,6 +105,7 @@ READERS = {
     "refusals": lambda weir, programs, lab: report(weir, "run", "--write", ".", "--deny", ".env"),
     "flows": lambda weir, programs, lab: report(weir, "taint", "--file", "in"),
     "findings": lambda weir, programs, lab: findings(weir),
+    "diff": lambda weir, programs, lab: compared(weir),
     "policy": lambda weir, programs, lab: policy(weir),
     "gravelbox": lambda weir, programs, lab: gravelbox(weir, programs, "gravelbox_config.json"),
     "definitions": lambda weir, programs, lab: gravelbox(weir, programs, "syscalldef.json"),
