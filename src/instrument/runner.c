@@ -69,11 +69,6 @@ void runner_watch(Runner *runner, Watch watch)
     runner->watch = watch;
 }
 
-const char *runner_input_path(const Runner *runner)
-{
-    return runner->scratch.input_path;
-}
-
 static void take_compares(Runner *runner, const Exchange *exchange, const RunState *state)
 {
     RunOutcome *outcome = &runner->outcome;

@@ -81,5 +81,3 @@ const RunOutcome *runner_run(Runner *runner, RunMode mode, const void *input, si
 void runner_watch(Runner *runner, Watch watch);
 /* Ends the current run and every later one, as RUN_LOST. Safe from any thread or signal handler. */
 void runner_cancel(Runner *runner);
-/* The file that the program reads: the name of its source in the journal. */
-const char *runner_input_path(const Runner *runner);

@@ -266,12 +266,3 @@ bool decoder_next(Decoder *decoder, Step *step)
         }
     }
 }
-
-bool decoder_next_block(Decoder *decoder, Step *step)
-{
-    while (decoder_next(decoder, step)) {
-        if (step_is_block(step))
-            return true;
-    }
-    return false;
-}

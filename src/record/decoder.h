@@ -48,7 +48,6 @@ void decoder_follow(Decoder *decoder, uint64_t thread, uint64_t buffers_to_skip)
 
 /* False at the end, or at damage. */
 bool decoder_next(Decoder *decoder, Step *step);
-bool decoder_next_block(Decoder *decoder, Step *step);
 
 /* Names the file, the offset and the cause. NULL while there is none. */
 const WeirError *decoder_damage(const Decoder *decoder);

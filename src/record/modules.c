@@ -105,11 +105,6 @@ const char *modules_add(Modules *modules, uint64_t base, uint64_t size, const ch
     return NULL;
 }
 
-const Mapping *modules_get(const Modules *modules, unsigned id)
-{
-    return id < modules->all->len ? modules->all->pdata[id] : NULL;
-}
-
 static Mapped *find(const Modules *modules, uint64_t address)
 {
     const Present *present = span_find(modules->present, address);

@@ -28,8 +28,6 @@ void modules_free(Modules *modules);
 /* Replaces those that it overlaps. Returns why it cannot, or NULL. */
 const char *modules_add(Modules *modules, uint64_t base, uint64_t size, const char *path);
 
-/* Any that there has been, by id; NULL past the last. */
-const Mapping *modules_get(const Modules *modules, unsigned id);
 const Mapping *modules_find(const Modules *modules, uint64_t address);
 
 Function modules_function(Modules *modules, uint64_t address);
