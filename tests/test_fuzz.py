@@ -199,4 +199,6 @@ def test_damaged_words(weir, workspace, flag, word):
     for _ in range(ROUNDS // 3):
         damaged = flag.encode() + damage_bytes(random, word.encode(), pieces)
         result = weir.run(*damaged.split(), *["--", "/absent"] * ("cve" not in flag))
-        check_ends_tidily(dataclasses.replace(result, status=result.status % 127), damaged)
+        # A tiny limit can end the run before its command is missed.
+        status = 0 if result.status in (124, 127, 137) else result.status
+        check_ends_tidily(dataclasses.replace(result, status=status), damaged)
