@@ -28,6 +28,7 @@
 #endif
 
 SysRes VG_(am_munmap_client)(Bool *needs_discard, Addr start, SizeT length);
+SysRes VG_(do_sys_sigprocmask)(ThreadId thread, Int how, vki_sigset_t *set, vki_sigset_t *old);
 
 typedef struct {
     Region region;
@@ -37,12 +38,14 @@ typedef struct {
 static Kept kept[SEGMENT_LIMIT + HEAP_REGIONS + 2]; /* the heap's come first */
 static UInt kept_count;
 static VexGuestArchState registers;
+static vki_sigset_t blocked;
 static Addr stack_start;
 static Int spare_streams[STREAMS];
 
 static bool is_possible;
 static bool is_due;
 /* What the run has done. */
+static bool has_blocked;
 static UInt closed_streams;
 static Int descriptors[OWN_LIMIT];
 static UInt descriptor_count;
@@ -108,6 +111,7 @@ void rewind_prepare(ThreadId thread)
         copy_bytes(kept[i].copy = copy, (void *)kept[i].region.start, kept[i].region.size);
     VG_(get_shadow_regs_area)(thread, (UChar *)&registers, 0, 0, sizeof registers);
     registers.GUEST(IP) -= CALL_LENGTH;
+    VG_(do_sys_sigprocmask)(thread, VKI_SIG_SETMASK, NULL, &blocked);
     stack_start = VG_(am_find_nsegment)(registers.GUEST(SP))->start;
     for (Int fd = 0; fd < STREAMS; fd++) {
         Word spare = kernel_call(__NR_dup, fd, 0, 0, 0, 0);
@@ -182,8 +186,10 @@ static bool can_be_undone(UInt number, const UWord *arguments)
     case __NR_prlimit64:
         return !arguments[2];
     case __NR_rt_sigaction:
-    case __NR_rt_sigprocmask:
         return !arguments[1];
+    case __NR_rt_sigprocmask:
+        has_blocked |= arguments[1] != 0;
+        return true;
 #if defined(VGA_amd64)
     case __NR_newfstatat:
 #else
@@ -242,10 +248,13 @@ UWord rewind_is_due(UWord number)
     return is_due = is_possible && number == __NR_exit_group;
 }
 
-static void restore_kernel_state(void)
+static void restore_kernel_state(ThreadId thread)
 {
     Bool needs_discard;
 
+    if (has_blocked)
+        VG_(do_sys_sigprocmask)(thread, VKI_SIG_SETMASK, &blocked, NULL);
+    has_blocked = false;
     while (descriptor_count)
         VG_(close)(descriptors[--descriptor_count]);
     for (Int fd = 0; closed_streams; fd++, closed_streams >>= 1) {
@@ -281,7 +290,7 @@ void rewind_if_due(ThreadId thread)
         own_call(__NR_exit_group, 1, 0, 0, 0, 0, 0);
     VG_(get_shadow_regs_area)
     (thread, (UChar *)&status, 0, STATE_OFFSET(values.EXIT_STATUS), sizeof status);
-    restore_kernel_state();
+    restore_kernel_state(thread);
     restore_memory();
     VG_(set_shadow_regs_area)
     (thread, 0, FIRST_REGISTER, sizeof registers - FIRST_REGISTER,

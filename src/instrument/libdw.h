@@ -50,6 +50,7 @@
     X(elf_strptr)                                                                                  \
     X(elf_version)                                                                                 \
     X(gelf_getclass)                                                                               \
+    X(gelf_getehdr)                                                                                \
     X(gelf_getphdr)                                                                                \
     X(gelf_getrela)                                                                                \
     X(gelf_getshdr)                                                                                \

@@ -227,6 +227,14 @@ static bool has_interpreter(Elf *elf, ModuleTables *head)
     return found;
 }
 
+/* A library of nothing but data exports no function either. */
+static bool has_entry(Elf *elf)
+{
+    GElf_Ehdr header;
+
+    return libdw.gelf_getehdr(elf, &header) && header.e_entry;
+}
+
 static uint32_t append_table(GByteArray *bytes, GArray *table)
 {
     g_byte_array_append(bytes, (const guint8 *)table->data,
@@ -260,7 +268,7 @@ static const char *read_module(const Module *module, GByteArray *bytes)
     bool is_dynamic = has_interpreter(module_file(module), &head);
 
     read_symbols(&reader, module_file(module), SHT_DYNSYM);
-    head.holds_libc = !is_dynamic && !reader.exports_functions;
+    head.holds_libc = !is_dynamic && !reader.exports_functions && has_entry(module_file(module));
 
     bool is_shared_libc = reader.defines_libc;
     if (!is_shared_libc) {
