@@ -14,7 +14,8 @@ OPTIMISED = Path("build").resolve()
 SANITIZED = Path("build-sanitized").resolve()
 # tests/sanitizer_options.c sends the reports here.
 SANITIZER_REPORTS = SANITIZED / "sanitizer-reports"
-PYTEST = [sys.executable, "-m", "pytest", "-q", "-rfEs", "-n", "auto", "--dist=loadgroup",
+WORKERS = len(os.sched_getaffinity(0)) + 1  # since tests also wait
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-rfEs", f"-n{WORKERS}", "--dist=loadgroup",
           "-c", "tests/pytest.ini", "--rootdir=.", "-o", "testpaths=tests"]
 PYTEST_SELECTED_NOTHING = 5
 

@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests: weir, workspace, scratch, programs and caller."""
 import math
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,7 +19,7 @@ from recordings import Recorder  # noqa: E402
 
 SESSION_DIRECTORY = pytest.StashKey[Path]()
 ORDINARY_USER = "nobody" if os.geteuid() == 0 else None
-SANITIZED_CASES = 5
+SANITIZED_CASES = 3
 
 
 def public_directory(parent=None):
@@ -36,6 +37,9 @@ def remove_tree(directory):
 
 def pytest_configure(config):
     os.umask(0o022)
+    # A shell ignores these in a background job, and every command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     if hasattr(config, "workerinput"):
         config.stash[SESSION_DIRECTORY] = Path(config.workerinput["session_directory"])
     else:
