@@ -139,8 +139,8 @@ def runs(bench: Bench) -> Iterator[Row]:
     report = hunt(bench, seed, command, bench.seconds or 10, "--jobs", "1")
     for label, seconds in (
             ("a whole hunt, solving included", report["wall_ms"] / 1000 / report["search"]["runs"]),
-            ("a run with checks", run_time(bench, command, "fast", seed.read_bytes(), 10000)),
-            ("a run with formulas", run_time(bench, command, "formulas", seed.read_bytes(), 300))):
+            ("a run with checks", run_time(bench, command, "fast", seed.read_bytes(), 3000)),
+            ("a run with formulas", run_time(bench, command, "formulas", seed.read_bytes(), 100))):
         yield Row(label, seconds / afresh, f"{1 / seconds:.0f} / {1 / afresh:.1f} runs a second",
                   at_most=0.1)
 
