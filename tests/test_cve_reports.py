@@ -1,15 +1,18 @@
 """Exports, the text forms, and the page in a real browser."""
+import contextlib
 import csv
 import http.client
 import io
 import json
 import socket
 import urllib.parse
+from random import Random
 
 import pytest
 
 from cve import SCORING, alert, cve_id
-from harness import read_line
+from harness import PATIENCE, read_line
+from test_fuzz import damage_bytes
 
 CASES = "--bcves", SCORING / "cves", "--results", SCORING / "results"
 HOSTILE = '=1|</script><img src=x onerror="document.title=1">,"\x1b[2J\u202e\n'
@@ -131,6 +134,21 @@ def test_the_server_gives_only_the_page_and_only_here(scored):
         assert f"0100007F:{address.port:04X} 00000000:0000 0A" in sockets.read()
     taken = scored.cve("report", "--kind=server", "--port", address.port, "*", status=125)
     assert "--port" in taken.complaint()
+
+
+def test_the_server_outlives_damaged_requests(scored):
+    address, random = serve(scored), Random(0)
+    whole = b"GET /?a HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    pieces = [b"", b"\0", b" ", b"\n", b":", b"\xff", b"a" * 20000]
+    for request in [damage_bytes(random, whole, pieces) for _ in range(60)] + [whole]:
+        reply = b""
+        with (contextlib.suppress(OSError),
+              socket.create_connection((address.hostname, address.port), PATIENCE) as client):
+            client.sendall(request)
+            client.shutdown(socket.SHUT_WR)
+            reply = client.makefile("rb").read()
+        assert reply[:7] in (b"", b"HTTP/1.")
+    assert b" 200 " in reply[:16]
 
 
 def test_the_page_shows_nothing_from_outside_a_checkout(lab):

@@ -56,7 +56,8 @@ def commands_of(page):
     if page.name == "README.md":
         lines += re.findall(r"(?:^|\| |then )`(weir [^`[]*)`", text, re.M)
     kept = [line for line in lines if not any(re.search(pattern, line) for pattern in LEFT_OUT)]
-    return "\n".join(kept).replace(" CMD", " make").replace("/usr/share/weir", f"{ROOT}/data")
+    commands = "\n".join(kept).replace(" && ", "; ")  # so that each failure counts
+    return commands.replace(" CMD", " make").replace("/usr/share/weir", f"{ROOT}/data")
 
 
 @pytest.fixture

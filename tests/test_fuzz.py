@@ -1,6 +1,7 @@
 """Seeded damage to each kind of file and word that weir parses, and input past each limit.
 
-The journal, traces and recordings are damaged beside their other tests.
+The journal, the observer's buffer, traces, recordings, a solver's answers and HTTP requests are
+damaged beside their other tests.
 """
 import dataclasses
 import json

@@ -3,11 +3,14 @@ import json
 import signal
 import struct
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from harness import SANITIZED, Report, is_alive, only, require, require_x86_engine, wait_until
 from taint import line_of
+from test_fuzz import damage_bytes
+from test_report_samples import stays_text
 
 slow = pytest.mark.skipif(SANITIZED, reason="the engine is never sanitized")
 PATIENT = "--timeout", "50", "--solver-timeout", "50"
@@ -190,6 +193,17 @@ def test_a_failing_solver_is_named_and_loses_no_other_result(solve, weir, behavi
     assert message in only(solved.report["incomplete"]) and message in solved.stderr
     assert only(solved.all)["says"] == ["easy"] and solved.figures["unanswered"] == 3
     assert not behaviour or not is_alive(int((weir.workspace / "pid").read_text()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_answers_of_a_solver_lose_no_other_result(solve, weir, seed):
+    random, whole = Random(seed), b"sat\n((b1 #x41)\n (b2 #x42)\n (b3 #x43) (b4 #x44))\n"
+    pieces = [b"", b"(", b")", b"#b", b"#x" + b"f" * 99, b"b99999999999", b'"', b"\0", b"(" * 9999]
+    (weir.workspace / "answers").write_bytes(
+        b"".join(damage_bytes(random, whole, pieces) for _ in range(20)))
+    solved = solve("equations", b"A" * 13, "--solver", fake_solver(weir, "cat answers; grep -q bye"),
+                   "--solver-timeout", "0.01")
+    assert solved.saying("easy") and stays_text(solved.stderr)
 
 
 @slow
