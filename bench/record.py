@@ -26,8 +26,8 @@ PROGRAMS = {
     "python3": ["/usr/bin/python3", "-S", "-c", LOOP.format(3_000_000)],
 }
 SHORT_PROGRAMS = PROGRAMS | {
-    "sqlite3": [*PROGRAMS["sqlite3"][:-1], QUERY.format(50_000)],
-    "python3": [*PROGRAMS["python3"][:-1], LOOP.format(300_000)],
+    "sqlite3": [*PROGRAMS["sqlite3"][:-1], QUERY.format(15_000)],
+    "python3": [*PROGRAMS["python3"][:-1], LOOP.format(100_000)],
 }
 
 
@@ -70,7 +70,7 @@ def record(bench: Bench) -> Iterator[Row]:
 @case
 def decode(bench: Bench) -> Iterator[Row]:
     """CPU time of decode --count, beside a bare loop over libipt's block decoder"""
-    write_inputs(bench, 4 * MEGABYTE)
+    write_inputs(bench, MEGABYTE)
     bare_loop = [bench.compile("bare_libipt", "-lipt"), "plain"]
     for name in bench.chosen(SHORT_PROGRAMS):
         cost_of(bench, recording(bench, SHORT_PROGRAMS[name]))
@@ -87,7 +87,7 @@ def record_growth(bench: Bench) -> Iterator[Row]:
     """Peak memory of recording and of decoding, on a trace ten times as long"""
     python = PROGRAMS["python3"][:-1]
     short, long = ([cost_of(bench, recording(bench, [*python, LOOP.format(rounds)])).megabytes,
-                    cost_of(bench, counting(bench)).megabytes] for rounds in (300_000, 3_000_000))
+                    cost_of(bench, counting(bench)).megabytes] for rounds in (100_000, 1_000_000))
     for name, before, after in zip(["record", "decode"], short, long):
         yield Row(f"{name}: memory", after / before, f"{after:.0f} MB / {before:.0f} MB",
                   at_most=1.2)

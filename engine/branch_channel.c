@@ -122,13 +122,19 @@ static bool await_room(UInt room)
     return false;
 }
 
+/* VG_(memcpy) goes byte by byte unless both ends are aligned alike. */
+static void copy(UChar *to, const UChar *from, SizeT size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
 static UInt put(UInt position, const UChar *bytes, SizeT size)
 {
     UInt offset = position % RING_SIZE;
     SizeT first = MIN(size, RING_SIZE - offset);
 
-    VG_(memcpy)(ring + offset, bytes, first);
-    VG_(memcpy)(ring, bytes + first, size - first);
+    copy(ring + offset, bytes, first);
+    copy(ring, bytes + first, size - first);
     return position + size;
 }
 

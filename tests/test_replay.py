@@ -1,4 +1,5 @@
 """weir replay: the same run on a copy of the recorded files, and nothing else."""
+import base64
 import json
 import os
 import pty
@@ -244,12 +245,15 @@ def test_fuzzed_manifests(record, replay, edit, quick, workspace):
 def test_under_taint(weir, record, workspace, through_weir):
     (workspace / "in").write_text("0123456789")
     record("dd", "if=in", "of=out", "bs=2", "skip=1", "count=2", "status=none")
-    for name in "in", "out":
-        (workspace / name).unlink()
+    (workspace / "out").unlink()
+    (workspace / "in").write_text("abcdefghij")
     way = ["--", weir.path, "replay"] if through_weir else ["--replay"]
-    result = weir.run("taint", "--file", "in", "-o", "run.json", *way, record.directory)
+    result = weir.run("taint", "--file", "in", "-o", "run.json", "-o", "run.html", *way,
+                      record.directory)
     assert result.status == 0, result
     flow = only(flow for flow in Report(workspace / "run.json")["flows"] if flow["sink"] == "write")
     assert (flow["target"], flow["start"], flow["end"]) == (f"{workspace}/out", 0, 4)
     assert flow["origins"] == [{"source": f"{workspace}/in", "start": 2, "end": 6}]
     assert not (workspace / "out").exists()
+    page = (workspace / "run.html").read_bytes()
+    assert base64.b64encode(b"2345") in page and base64.b64encode(b"cdef") not in page

@@ -36,6 +36,7 @@ typedef struct {
 
 struct Excerpts {
     char *cwd;
+    char *root;
     Wishes bytes;
     Wishes lines;
 };
@@ -58,9 +59,10 @@ static void wishes_clear(Wishes *wishes)
     g_hash_table_unref(wishes->by_path);
 }
 
-Excerpts *excerpts_new(const char *cwd)
+Excerpts *excerpts_new(const char *cwd, const char *root)
 {
-    return g_memdup2(&(Excerpts){g_strdup(cwd), wishes_new(), wishes_new()}, sizeof(Excerpts));
+    return g_memdup2(&(Excerpts){g_strdup(cwd), g_strdup(root), wishes_new(), wishes_new()},
+                     sizeof(Excerpts));
 }
 
 void excerpts_free(Excerpts *excerpts)
@@ -68,6 +70,7 @@ void excerpts_free(Excerpts *excerpts)
     wishes_clear(&excerpts->bytes);
     wishes_clear(&excerpts->lines);
     g_free(excerpts->cwd);
+    g_free(excerpts->root);
     g_free(excerpts);
 }
 
@@ -112,12 +115,14 @@ void excerpts_want_code(Excerpts *excerpts, const WeirLocation *location)
 static int open_plain(const Excerpts *excerpts, const char *path, bool as_code, uint64_t *size)
 {
     static const char *const kernels[] = {"/proc", "/sys", NULL};
-    g_autofree char *whole = g_build_filename(*path == '/' ? "/" : excerpts->cwd, path, NULL);
+    const char *root = as_code ? "" : excerpts->root;
+    g_autofree char *whole = g_build_filename(root, *path == '/' ? "/" : excerpts->cwd, path, NULL);
     g_autofree char *real = realpath(whole, NULL);
     struct stat status;
 
-    if (!real || path_within_any(real, kernels) || (as_code && !is_code(real)) ||
-        stat(real, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!real || !g_str_has_prefix(real, root) || real[strlen(root)] != '/' ||
+        path_within_any(real, kernels) || (as_code && !is_code(real)) || stat(real, &status) != 0 ||
+        !S_ISREG(status.st_mode))
         return -1;
     *size = (uint64_t)status.st_size;
     return open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);

@@ -8,8 +8,9 @@
 
 typedef struct Excerpts Excerpts;
 
-/* Relative paths start at cwd. */
-Excerpts *excerpts_new(const char *cwd);
+/* Relative paths start at cwd. Bytes come only from below root, which stands in for "/" unless it
+ * is empty. */
+Excerpts *excerpts_new(const char *cwd, const char *root);
 void excerpts_free(Excerpts *excerpts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpts, excerpts_free)
 

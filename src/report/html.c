@@ -269,7 +269,8 @@ static void put_wording(GString *out, const WeirReport *report)
 
 static GString *make_data(const WeirReport *report, bool with_excerpts)
 {
-    g_autoptr(Excerpts) excerpts = excerpts_new(weir_report_outcome(report)->cwd);
+    g_autoptr(Excerpts) excerpts =
+        excerpts_new(weir_report_outcome(report)->cwd, report_root(report));
     g_autofree char *outline = capture(json_write_outline, report);
     GString *out = g_string_new("{\"weir\": \"" WEIR_VERSION "\",\n\"run\": ");
 

@@ -336,6 +336,11 @@ void report_set_root(WeirReport *report, const char *root)
     report->root = report_intern(report, root);
 }
 
+const char *report_root(const WeirReport *report)
+{
+    return report->root ? report->root : "";
+}
+
 const char *report_shorten(const WeirReport *report, const char *path)
 {
     return path_below_root(report->root, path);

@@ -17,6 +17,7 @@ WeirOutcome *report_outcome(WeirReport *report);
 /* For a run in which a folder stands in for "/". Accesses and refusals then have the paths that the
  * program saw, and report_locate gives the machine's name for one. */
 void report_set_root(WeirReport *report, const char *root);
+const char *report_root(const WeirReport *report); /* empty for an ordinary run */
 const char *report_shorten(const WeirReport *report, const char *path);
 char *report_locate(const WeirReport *report, const char *path);
 /* path as it is seen from root. Either may be NULL. */
