@@ -114,10 +114,10 @@ def test_a_32_bit_family(record, replay, programs):
 
 
 @engine_only
-def test_streams_keep_their_kinds(record, replay, workspace):
+def test_streams_keep_their_kinds(record, replay, edit, workspace):
     (workspace / "in").write_text("skipped\nread\n")
     master, terminal = pty.openpty()
-    script = "read x; echo $x; test -t 1 && test -f /dev/stdin && echo kinds"
+    script = "read x; echo $x >/dev/stdout; test -t 1 -a -f /dev/stdin 2>/dev/null && echo kinds"
     with open(workspace / "in") as source:
         source.seek(8)
         record("sh", "-c", script, stdin=source, stdout=terminal)
@@ -125,6 +125,8 @@ def test_streams_keep_their_kinds(record, replay, workspace):
     os.close(terminal)
     (workspace / "in").unlink()
     assert replay().stdout == "read\nkinds\n"
+    edit("weir.json", lambda manifest: manifest["argv"].__setitem__(2, "echo own >/dev/tty"))
+    assert replay(status=1).stdout == "own\n"
 
 
 @engine_only

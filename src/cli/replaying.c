@@ -58,7 +58,7 @@ bool replaying_begin(Replaying *replaying, const char *directory, WeirPolicy *po
     }
     replaying->spec = stage_spec(replaying->stage);
     stage_confine(replaying->stage, policy);
-    conduits_attach(replaying->conduits, replaying->spec, policy);
+    conduits_attach(replaying->conduits, replaying->spec);
     mention_left_out(stage_left_out(replaying->stage));
     return true;
 }

@@ -234,19 +234,18 @@ Conduits *conduits_new(Stage *stage, const Recording *recording, WeirError **err
         if (!open_conduit(self, stage, recording, i, error))
             return NULL;
     }
+    if (self->terminal >= 0 && !stage_set_terminal(stage, self->terminal_end)) {
+        error_set(error, WEIR_STEP_SET_UP, NULL, errno, "cannot make the program's /dev/tty");
+        return NULL;
+    }
     return start_threads(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
-void conduits_attach(const Conduits *conduits, WeirSpec *spec, WeirPolicy *policy)
+void conduits_attach(const Conduits *conduits, WeirSpec *spec)
 {
     const Conduit *each = conduits->each;
-    char terminal[PATH_MAX];
 
     weir_spec_set_streams(spec, each[0].program_end, each[1].program_end, each[2].program_end);
-    if (ttyname_r(conduits->terminal_end, terminal, sizeof terminal) == 0)
-        policy_add_rule(
-            policy, (Rule){RULE_SCOPE, .keep = ~0U, .grant = WEIR_RIGHT_READ | RIGHT_WRITE_CONTENT},
-            terminal, "a replay");
 }
 
 int conduits_drain(Conduits *conduits)

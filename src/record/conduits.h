@@ -11,7 +11,7 @@ Conduits *conduits_new(Stage *stage, const Recording *recording, WeirError **err
 void conduits_free(Conduits *conduits);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Conduits, conduits_free)
 
-void conduits_attach(const Conduits *conduits, WeirSpec *spec, WeirPolicy *policy);
+void conduits_attach(const Conduits *conduits, WeirSpec *spec);
 
 /* Once the program has ended: passes on what is left. Returns the errno of a failure to, or 0. */
 int conduits_drain(Conduits *conduits);

@@ -17,8 +17,8 @@ enum { MOST_PATHS = 1 << 20, BYTES_PER_PATH = 4096 };
 /* These lead to the machine's own. */
 static const char *const portals[] = {"/proc",      "/sys",        "/dev/fd",    "/dev/pts",
                                       "/dev/stdin", "/dev/stdout", "/dev/stderr"};
-static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
-                                      "/dev/urandom", "/dev/tty",  "/dev/ptmx"};
+static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                      "/dev/random", "/dev/urandom", "/dev/ptmx"};
 
 typedef struct {
     char *path;
@@ -38,6 +38,7 @@ struct Stage {
     GHashTable *absent;
     GPtrArray *left_out;
     GVariantBuilder *likenesses;
+    char *terminal; /* or NULL */
 };
 
 static void free_copy(void *data)
@@ -309,6 +310,7 @@ void stage_free(Stage *stage)
     g_hash_table_unref(stage->absent);
     g_ptr_array_unref(stage->copies);
     close_fd(&stage->root_fd);
+    g_free(stage->terminal);
     g_free(stage->private_folder);
     g_free(stage->root);
     workplace_remove(&stage->workplace);
@@ -362,6 +364,17 @@ void stage_disguise(Stage *stage, int fd, const struct stat *status, int when)
     add_likeness(stage, fd, status, when, NULL);
 }
 
+bool stage_set_terminal(Stage *stage, int fd)
+{
+    AUTO_CLOSE int parent = make_folder(stage, "/dev");
+    char name[PATH_MAX];
+    if (ttyname_r(fd, name, sizeof name) != 0)
+        return false;
+
+    stage->terminal = g_strdup(name);
+    return symlinkat(name, parent, "tty") == 0;
+}
+
 WeirSpec *stage_spec(Stage *stage)
 {
     const Recording *recording = stage->recording;
@@ -394,7 +407,10 @@ void stage_confine(const Stage *stage, WeirPolicy *policy)
     policy_add_rule(policy, rule, "/sys", "a replay");
     rule.grant = WEIR_RIGHTS_PROBING;
     policy_add_rule(policy, rule, "/dev", "a replay");
-    rule.grant = WEIR_RIGHT_READ | RIGHT_WRITE_CONTENT;
+    /* Only a default can give the right to write without the right to remove. */
+    rule = (Rule){RULE_DEFAULT, .keep = ~0U, .grant = WEIR_RIGHT_READ | RIGHT_WRITE_CONTENT};
+    if (stage->terminal)
+        policy_add_rule(policy, rule, stage->terminal, "a replay");
     for (size_t i = 0; i < G_N_ELEMENTS(devices); i++) {
         if (access(devices[i], F_OK) == 0)
             policy_add_rule(policy, rule, devices[i], "a replay");

@@ -25,6 +25,8 @@ int stage_open_stream(Stage *stage, const RecordedStream *stream, bool is_input,
 /* Has the program see that status for the file. when is a LIKENESS_ value, or 0 for as long as the
  * file is unchanged. */
 void stage_disguise(Stage *stage, int fd, const struct stat *status, int when);
+/* Makes that terminal the program's /dev/tty. It never gets the caller's own. */
+bool stage_set_terminal(Stage *stage, int fd);
 
 /* The recorded command, with the copy for its root. Call it last. */
 WeirSpec *stage_spec(Stage *stage);
