@@ -3,6 +3,7 @@
  * What Valgrind does not tell a tool about signals: that it copies the general registers to a
  * handler's context and back, and where a program died.
  */
+#include "branches.h"
 #include "callers.h"
 #include "code.h"
 #include "faults.h"
@@ -92,10 +93,16 @@ WRAPPER(void, vgPlain_sigframe_destroy, ThreadId thread, Bool has_information)
     }
 }
 
+/* A recording's trace shows where its program ended. */
+static bool reports_faults(void)
+{
+    return options.journal >= 0 && !branch_options.wanted;
+}
+
 /* The thread is known here, and the signal only later. */
 WRAPPER(void, vgPlain_nuke_all_threads_except, ThreadId thread, Int reason)
 {
-    if (reason == FOR_FATAL_SIGNAL && options.journal >= 0) {
+    if (reason == FOR_FATAL_SIGNAL && reports_faults()) {
         Addr instruction = VG_(get_IP)(thread);
 
         last_place =
@@ -111,7 +118,7 @@ WRAPPER(void, vgPlain_kill_self, Int signal)
 {
     if (options.checks)
         crashes_explain(signal);
-    if (options.journal >= 0 && is_crash(signal))
+    if (reports_faults() && is_crash(signal))
         journal_note(NOTE_FAULT, signal, last_place, "");
     __real_vgPlain_kill_self(signal);
 }

@@ -2,6 +2,7 @@
 import functools
 import gzip
 import json
+import re
 import subprocess
 from collections import Counter
 
@@ -63,12 +64,15 @@ class Recorded:
     def buffers(self):
         return [item.payload for item in griffin.items(self.log()) if item.kind == griffin.BUFFER]
 
-    def instructions(self, image="1"):
-        """(thread, address) for each, by libipt alone."""
+    def _decode(self, image):
         decoder = self._programs("pt_instructions", "-Wl,--no-as-needed", "-lipt")
         run = subprocess.run([decoder], input=self.log(image), capture_output=True)
         assert run.returncode == 0, run.stderr
-        words = run.stdout.split()
+        return run.stdout
+
+    def instructions(self):
+        """(thread, address) for each, by libipt alone."""
+        words = self._decode("1").split()
         return [(int(thread), int(address, 16)) for thread, address in zip(words[::2], words[1::2])]
 
     def bias(self, program):
@@ -79,8 +83,8 @@ class Recorded:
 
     def calls(self, program, function, image="1"):
         """How often each thread entered the function."""
-        start = self.entry(program, function)
-        return Counter(thread for thread, address in self.instructions(image) if address == start)
+        line = rb"\n(\d+) %x$" % self.entry(program, function)
+        return Counter(map(int, re.findall(line, self._decode(image), re.MULTILINE)))
 
     def memory(self, address, size, snapshot="."):
         starts = {int(path.name.partition("-")[0], 16): path

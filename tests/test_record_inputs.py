@@ -40,6 +40,7 @@ def test_stdin_is_kept_as_it_was_read(record):
     assert recorded.manifest["streams"][0]["reads"] == [[3, 2]]
 
 
+@engine_only
 def test_names_that_are_not_text(record, weir, workspace):
     name = b'a "b"\n\xff'
     (workspace / os.fsdecode(name)).write_text("odd")

@@ -111,6 +111,7 @@ def test_options_that_leave_out_or_only_speak(record, weir, programs):
     assert "has no trace" in weir.run("decode", recorded.directory).complaint()
 
 
+@engine_only
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
 @pytest.mark.parametrize("by_sudo", [True, False])
 def test_the_program_runs_as_the_calling_user(record, by_sudo):

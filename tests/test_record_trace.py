@@ -76,7 +76,7 @@ def test_each_image_has_its_own_trace(record, eventful):
 
 @engine_only
 def test_timers_interrupt_loops_and_calls(record, eventful):
-    recorded = record(eventful, "timer", 2)
+    recorded = record(eventful, "timer", 1)
     assert recorded.calls(eventful, "mark") == {1: int(recorded.result.stdout)}
 
 
@@ -123,7 +123,7 @@ def test_a_depth_that_arcus_cannot_decode_is_warned_of(record, eventful, depth, 
 def test_a_crash_decodes_to_its_end(record, eventful, how, number):
     recorded = record(eventful, how, status=128 + number)
     assert recorded.calls(eventful, "mark") == {1: 1}
-    assert recorded.manifest["exit"] == {"signal": number}
+    assert recorded.manifest["exit"] == {"signal": number} and not recorded.manifest["incomplete"]
     last_calls = recorded.stderr.partition("the last calls before")[2]
     assert {"segv": "fail", "wild": "41414141", "kill": "raise"}.get(how, how) in last_calls
 

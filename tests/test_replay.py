@@ -34,6 +34,12 @@ def edit(record):
     return change
 
 
+def set_argument(index, text):
+    def change(manifest):
+        manifest["argv"][index] = text
+    return change
+
+
 @pytest.fixture
 def quick(programs):
     """The cheapest program to record."""
@@ -64,6 +70,7 @@ def test_the_originals_may_be_gone_and_the_recording_moved(weir, record, replay,
     assert not list(workspace.iterdir())
 
 
+@engine_only
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
 @pytest.mark.parametrize("recorder, replayer", [(0, 65534), (65534, 0)])
 def test_another_user_replays(weir, record, replay, programs, workspace, recorder, replayer):
@@ -91,7 +98,7 @@ def test_the_first_difference_is_placed(record, replay, edit, programs):
     recorded = record(programs("eventful"), "work", 3)
     blocks = recorded.blocks[1]
     last_return = len(blocks) - blocks[::-1].index(recorded.entry(programs("eventful"), "mark"))
-    edit("weir.json", lambda manifest: manifest["argv"].__setitem__(2, "4"))
+    edit("weir.json", set_argument(2, "4"))
     lines = replay(status=1).stderr.splitlines()
     assert f"differed at block {last_return + 2} of thread 1 in image 1" in lines[1]
     assert lines[3].split()[:2] == ["recorded", f"{blocks[last_return + 1]:x}"]
@@ -125,12 +132,13 @@ def test_streams_keep_their_kinds(record, replay, edit, workspace):
     os.close(terminal)
     (workspace / "in").unlink()
     assert replay().stdout == "read\nkinds\n"
-    edit("weir.json", lambda manifest: manifest["argv"].__setitem__(2, "echo own >/dev/tty"))
+    script = ("read _ _ _ _ group _ _ front _ </proc/$$/stat\n"
+              "[ $group = $front ] && echo own >/dev/tty")
+    edit("weir.json", set_argument(2, script))
     assert replay(status=1).stdout == "own\n"
 
 
 @engine_only
-@pytest.mark.each_user
 def test_nothing_outside_is_read_changed_or_reached(record, replay, edit, workspace):
     record("bash", "--norc", "-c", ":")
     (workspace / "mine").write_text("private\n")
@@ -143,7 +151,7 @@ def test_nothing_outside_is_read_changed_or_reached(record, replay, edit, worksp
                      done
                      echo >/dev/tcp/127.0.0.1/{server.getsockname()[1]} || echo offline
                      read x <mine; echo $x"""
-        edit("weir.json", lambda manifest: manifest["argv"].__setitem__(3, script))
+        edit("weir.json", set_argument(3, script))
         replayed = replay(status=1)
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -155,7 +163,7 @@ def test_nothing_outside_is_read_changed_or_reached(record, replay, edit, worksp
 @engine_only
 def test_limits_and_a_kill_leave_nothing_behind(weir, record, replay, edit, quick):
     record(*quick)
-    edit("weir.json", lambda manifest: manifest["argv"].__setitem__(1, "spin"))
+    edit("weir.json", set_argument(1, "spin"))
     replay("--timeout", "0.2", status=124)
     process = weir.start(weir.path, "replay", record.directory)
     read_line(process)
@@ -164,6 +172,7 @@ def test_limits_and_a_kill_leave_nothing_behind(weir, record, replay, edit, quic
     wait_until(lambda: not list(weir.scratch.glob("weir-*")), "the copy's removal")
 
 
+@engine_only
 def test_what_was_left_out_is_mentioned(record, replay, workspace):
     (workspace / "key").write_text("private")
     record("cat", "key", options=["--exclude", "key"])

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -53,6 +54,11 @@ static void tell(int channel, int number)
 static void execute_in_root(const WeirSpec *spec)
 {
     umask(spec->root.umask);
+    /* Any terminal was made for this run, and a shell expects to be in its foreground. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (isatty(stream) && setsid() >= 0)
+            ioctl(stream, TIOCSCTTY, 0);
+    }
 
     int stand_in = execve(spec->root.program, spec->argv, environ);
     char route[sizeof "/proc/self/fd/2147483647"];
