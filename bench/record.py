@@ -71,7 +71,7 @@ def record(bench: Bench) -> Iterator[Row]:
 def decode(bench: Bench) -> Iterator[Row]:
     """CPU time of decode --count, beside a bare loop over libipt's block decoder"""
     write_inputs(bench, MEGABYTE)
-    bare_loop = [bench.compile("bare_libipt", "-lipt"), "plain"]
+    bare_loop: Command = [bench.compile("bare_libipt", "-lipt"), "plain"]
     for name in bench.chosen(SHORT_PROGRAMS):
         cost_of(bench, recording(bench, SHORT_PROGRAMS[name]))
         packed = (bench.directory / "recording/trace.griffin.gz").read_bytes()
