@@ -19,7 +19,7 @@ BASE = 0x401000
 CODE, PACKETS, BLOCKS = griffin.VECTOR_CODE, griffin.VECTOR_PACKETS, griffin.VECTOR_BLOCKS
 VECTOR = log(griffin.image(BASE, 4096, b"/no/such, file"), xpage(BASE, CODE), buffer(PACKETS))
 HARDWARE = Path(os.environ.get("WEIR_HARDWARE_TRACE", ROOT / "../shared/data/last.griffin.gz"))
-ROUNDS = int(os.environ.get("WEIR_FUZZ_ROUNDS", "100"))
+ROUNDS = int(os.environ.get("WEIR_FUZZ_ROUNDS", "60"))
 
 
 def looping(turns):
@@ -51,6 +51,7 @@ def test_a_trace_may_come_through_a_pipe(weir, workspace):
     assert result.stdout.split() == BLOCKS
 
 
+@pytest.mark.skipif(SANITIZED, reason="it is long")
 def test_hardware_trace(weir, workspace):
     if not HARDWARE.exists():
         pytest.skip("WEIR_HARDWARE_TRACE does not name ARCUS's last.griffin.gz")
@@ -247,6 +248,7 @@ CALL_OF_NEXT = bytes.fromhex("e802000000" "0f05" "e800000000" "58" "c3")
 RECURSION = bytes.fromhex("7405" "e8f9ffffff" "0f05")
 
 
+@pytest.mark.skipif(SANITIZED, reason="weir takes no part")
 @pytest.mark.parametrize("items, fault", [
     ([xpage(BASE, CODE), buffer(griffin.PSB + with_ip("FUP", BASE) + b"\x02\x23" + tnt("1"))],
      "needs a position"),

@@ -10,6 +10,7 @@ from harness import read_line, require, wait_until
 from recordings import engine_only
 
 
+@engine_only
 @pytest.mark.each_user
 def test_files_are_saved_before_they_change(record, programs, workspace):
     names = "read", "opened", "truncated", "moved", "replaced", "removed", "linked", "folder/inner"
@@ -34,6 +35,7 @@ def test_files_are_saved_before_they_change(record, programs, workspace):
     assert {entry["name"] for entry in local["folder"]["entries"]} == {".", "..", "inner"}
 
 
+@engine_only
 def test_stdin_is_kept_as_it_was_read(record):
     recorded = record("dd", "bs=3", "count=2", "status=none", input="abcdefgh")
     assert recorded.stdin() == b"abcdef"

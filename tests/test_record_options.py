@@ -70,6 +70,7 @@ def test_a_snapshot_at_a_function(record, weir, programs, flags):
     assert weir.run("replay", recorded.directory).status == 0
 
 
+@engine_only
 def test_a_snapshot_that_is_never_reached(weir, programs):
     result = weir.run("record", "--snapshot-rva", "1", "out", programs("eventful"), "work")
     assert "never reached --snapshot-rva" in result.stderr

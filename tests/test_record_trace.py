@@ -118,6 +118,7 @@ def test_a_depth_that_arcus_cannot_decode_is_warned_of(record, eventful, depth, 
     assert ("--format perf" in recorded.stderr) == warns
 
 
+@engine_only
 @pytest.mark.parametrize("how, number", [("segv", signal.SIGSEGV), ("wild", signal.SIGSEGV),
                                          ("abort", signal.SIGABRT), ("kill", signal.SIGKILL)])
 def test_a_crash_decodes_to_its_end(record, eventful, how, number):

@@ -94,6 +94,7 @@ def test_listings_modes_and_times(record, replay, workspace):
     assert replay().stdout == recorded.result.stdout
 
 
+@engine_only
 def test_the_first_difference_is_placed(record, replay, edit, programs):
     recorded = record(programs("eventful"), "work", 3)
     blocks = recorded.blocks[1]
@@ -252,7 +253,7 @@ def test_fuzzed_manifests(record, replay, edit, quick, workspace):
     assert not list(workspace.iterdir())
 
 
-@pytest.mark.parametrize("through_weir", [False, True])
+@pytest.mark.parametrize("through_weir", [False, pytest.param(True, marks=engine_only)])
 def test_under_taint(weir, record, workspace, through_weir):
     (workspace / "in").write_text("0123456789")
     record("dd", "if=in", "of=out", "bs=2", "skip=1", "count=2", "status=none")
