@@ -8,7 +8,7 @@
 
 #include "observer/kernel.h"
 
-enum { TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
+enum { PAGE_BYTES = 4096, TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
 
 /* About 50 microseconds: hardly longer than a trapped call takes from its look to its effect. */
 enum { MEMO_CYCLES = 1 << 17 };
@@ -136,7 +136,7 @@ static long name_descriptor(const Looking *looking, char *name, long room)
         return copy(name, memo->name, length) - name;
 
     length = read_descriptor_link(looking, name, room);
-    if (length > 0 && length < room && status.stx_mask & STATX_MNT_ID)
+    if (length > 0 && length < room && status.stx_mask & STATX_MNT_ID && looking->may_memorise)
         memorise(memo, name, length,
                  (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, looking->moves});
     return length;
@@ -312,9 +312,16 @@ static void remember_route(const Looking *looking, const Walk *walk, int type, b
 {
     ObserverMemo *memo = &looking->log->route;
 
-    if (type == S_IFDIR && walk->route[0] == '/' && walk->draft->head.links == 0)
+    if (type == S_IFDIR && walk->route[0] == '/' && walk->draft->head.links == 0 &&
+        looking->may_memorise)
         memorise(memo, walk->route, walk->length,
                  (Facts){was_known ? memo->cycles : looking->cycles, .moves = looking->moves});
+}
+
+/* The kernel reads the set before it finds that there is no such way to change the mask. */
+bool look_can_read(const char *byte)
+{
+    return kernel_call(__NR_rt_sigprocmask, -1, (long)byte & -8, 0, 8) == -EINVAL;
 }
 
 bool look_at_path(Looking *looking, const char *path, Draft *draft)
@@ -325,7 +332,9 @@ bool look_at_path(Looking *looking, const char *path, Draft *draft)
     walk.draft = draft;
     /* Once, since another thread may be changing it. */
     for (walk.length = 0; (walk.route[walk.length] = path[walk.length]);) {
-        if (++walk.length == sizeof walk.route)
+        const char *next = path + ++walk.length;
+        if (walk.length == sizeof walk.route ||
+            ((uintptr_t)next % PAGE_BYTES == 0 && !look_can_read(next)))
             return false;
     }
 

@@ -12,6 +12,7 @@ typedef struct {
     ObserverLog *log;
     uint64_t cycles;
     uint32_t moves;
+    bool may_memorise;
     bool has_glanced; /* so a descriptor was free */
 } Looking;
 
@@ -21,6 +22,9 @@ typedef union {
     uint64_t words[OBSERVER_RECORD_BYTES / 8];
 } Draft;
 
-/* These add names to the draft and set its type, or give false. */
+/* Whether the page of this byte can be read. A fault would unblock SIGSEGV and reset it. */
+bool look_can_read(const char *byte);
+
+/* These add names to the draft and set its type, or give false. The path's start can be read. */
 bool look_at_path(Looking *looking, const char *path, Draft *draft);
 bool look_at_directory(const Looking *looking, Draft *draft);

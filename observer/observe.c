@@ -119,6 +119,8 @@ int observe(ObserverFrame *frame)
 
     if (opens && flags & OPEN_CHANGES)
         return VERDICT_TRAP;
+    if (shape.kind != SHAPE_LIST && path && !look_can_read(path))
+        return VERDICT_TRAP;
     if (shape.kind != SHAPE_LIST && (!path || !*path)) {
         /* fstat, as libc spells it, is not reported. */
         frame->amount = 0;
@@ -138,8 +140,9 @@ int observe(ObserverFrame *frame)
         .may_glance = log->may_glance,
         .log = log,
         .cycles = __builtin_ia32_rdtsc(),
-        .moves = shared_logs()->moves,
+        .moves = __atomic_load_n(&shared_logs()->moves, __ATOMIC_ACQUIRE),
     };
+    looking.may_memorise = !__atomic_load_n(&shared_logs()->renamers, __ATOMIC_RELAXED);
     draft.head = (ObserverRecord){.size = sizeof draft.head,
                                   .number = frame->number,
                                   .open_flags = opens ? flags & (O_PATH | O_DIRECTORY) : 0};

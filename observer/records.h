@@ -135,8 +135,9 @@ typedef struct {
 
 typedef struct {
     uint8_t is_open;
-    uint32_t moves; /* how many calls have set out to remove or rename something */
-    uint8_t unused[56];
+    uint32_t moves;    /* how many calls have set out to make, remove or rename something */
+    uint32_t renamers; /* threads whose rename may not be over */
+    uint8_t unused[52];
     uint8_t log_of[OBSERVER_THREAD_BUCKETS]; /* by thread id: 1 + an index, or 0 */
     ObserverLog logs[OBSERVER_LOG_COUNT];
 } ObserverLogs;

@@ -164,7 +164,7 @@ const CallInfo call_table[] = {
     CALL(clone3, 435, 435, CLONE3, "", .trap = {TRAP_AS_ABSENT}),
     CALL(seccomp, 317, 354, SECCOMP, "", IF_ANY_BIT(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)),
     CALL(prctl, 157, 172, PRCTL, "",
-         IF_ONE_OF(0, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_SYSCALL_USER_DISPATCH)),
+         IF_ONE_OF(0, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_SYSCALL_USER_DISPATCH, PR_SET_TSC)),
     CALL(landlock_create_ruleset, 444, 444, LANDLOCK, ""),
     CALL(landlock_restrict_self, 446, 446, LANDLOCK, ""),
 

@@ -181,8 +181,19 @@ static void give_log(Task *task)
     collect_soon();
 }
 
+/* What a thread learns while another's rename is under way may be wrong once that is over, and
+ * only the other's next trap tells that it is. */
+static void note_renaming(Task *task, bool may_be_renaming)
+{
+    if (task->may_be_renaming != may_be_renaming)
+        g_atomic_int_add(&observer.logs->renamers, may_be_renaming ? 1 : -1);
+    task->may_be_renaming = may_be_renaming;
+}
+
 void observer_end_task(Task *task)
 {
+    note_renaming(task, false);
+
     Reader *reader = reader_of(task);
     if (!reader)
         return;
@@ -341,6 +352,12 @@ static void speed_up(Task *task, uint64_t instruction_pointer)
         redirect_libc(task->process);
 }
 
+static bool changes_names(Action action)
+{
+    return action == ACTION_MAKE || action == ACTION_REMOVE || action == ACTION_RENAME ||
+           action == ACTION_LINK || action == ACTION_SYMLINK;
+}
+
 bool observer_take_call(Call *call, uint64_t instruction_pointer)
 {
     if (!observer.logs)
@@ -353,6 +370,7 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer)
     Reader *reader = reader_of(task);
     if (reader && observer.is_open && reader->read > sizeof log_of(reader)->words * 3 / 4)
         empty_log(reader);
+    note_renaming(task, call->info && call->info->action == ACTION_RENAME);
     if (!call->info)
         return false;
     if (call->info->action == ACTION_READLINK && !call->arguments[0] &&
@@ -362,8 +380,8 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer)
     }
     if (call->info->action == ACTION_PRCTL || call->info->action == ACTION_SECCOMP)
         return note_restriction(call);
-    if (call->info->action == ACTION_REMOVE || call->info->action == ACTION_RENAME)
-        observer.logs->moves++;
+    if (changes_names(call->info->action))
+        g_atomic_int_inc(&observer.logs->moves);
     if (call->info->action == ACTION_CLONE) {
         observer_note_company(task->process);
         return !call->confinement->judges;
@@ -396,6 +414,12 @@ bool observer_take_signal(Task *task, int signal)
         close_for_all();
     /* The observer read a bad pointer, for which the kernel will now give EFAULT. */
     return eviction != EVICTION_UNDONE || !is_fault(task->tid, signal);
+}
+
+void observer_note_exit(const Task *task)
+{
+    if (task->log)
+        observer_evict(task, observer.logs);
 }
 
 void observer_let_go(Task *task)

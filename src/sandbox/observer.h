@@ -26,6 +26,9 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer);
 /* At a signal's stop. False if it is the observer's own, and not to be delivered. */
 bool observer_take_signal(Task *task, int signal);
 
+/* At the exit stop, so that a call in which the thread was killed is logged. */
+void observer_note_exit(const Task *task);
+
 /* At the stop in which weir lets go of the thread. */
 void observer_let_go(Task *task);
 

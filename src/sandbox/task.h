@@ -113,6 +113,7 @@ typedef struct {
     GSList *consents; /* those of its last call, if that is to be made again */
     Interrupts interrupts;
     unsigned log; /* 1 + the index of its log in the observer, or 0 */
+    bool may_be_renaming;
 } Task;
 
 static inline void next_image_clear(NextImage *next)

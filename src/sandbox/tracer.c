@@ -139,6 +139,7 @@ static void take_exec(Tracer *tracer, pid_t pid)
 
 static void note_exit(Task *task)
 {
+    observer_note_exit(task);
     usage_sample_transfers(task);
     usage_sample_memory(task);
     task->measured = true;
