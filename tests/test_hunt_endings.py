@@ -27,3 +27,10 @@ def test_a_mute_solver_does_not_hold_up_the_seeds(weir, programs):
     seed(weir, b"null")
     result = hunt(weir, [programs("hunted", "-O0"), "two"], *UNTIL_FOUND, "--solver", "sleep 100")
     assert (result.status, result.report["incomplete"]) == (1, [])
+
+
+def test_running_out_of_memory_gets_one_message(weir, programs):
+    seed(weir)
+    result = hunt(weir, [programs("hunted", "-O0"), "greedy"], "--memory", "100M")
+    assert result.status == 125 and "runs out of memory on every seed" in result.complaint()
+    assert "Children" not in result.stderr

@@ -77,7 +77,9 @@ static void keep(void *server G_GNUC_UNUSED)
 
 static void take_event(const WeirEvent *event, void *target)
 {
-    if (event->kind == WEIR_EVENT_INCOMPLETE)
+    /* The children that outlive a server are its own runs. */
+    if (event->kind == WEIR_EVENT_INCOMPLETE &&
+        !g_str_has_prefix(event->incomplete, "Children are not reported"))
         target_note(target, "%s", event->incomplete);
     if (event->kind != WEIR_EVENT_REFUSAL)
         return;

@@ -7,6 +7,7 @@
 
 static char input[64];
 char *volatile nowhere;
+char *volatile hoard;
 
 static void fault(void)
 {
@@ -48,6 +49,8 @@ int main(int argc, char **argv)
         return 1;
     if (strcmp(mode, "hang") == 0 || (strcmp(mode, "hang-on-word") == 0 && !strcmp(input, "spin")))
         hang();
+    while (strcmp(mode, "greedy") == 0 && (hoard = malloc(1 << 20)))
+        memset(hoard, 1, 1 << 20);
     if (strcmp(mode, "two") == 0 && strncmp(input, "null", 4) == 0)
         fault();
     if (strcmp(mode, "two") == 0 && (input[0] == 'x' || input[0] == 'y'))
