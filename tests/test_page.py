@@ -188,7 +188,7 @@ def test_a_finding_has_its_lines_and_bytes(weir, browser):
     source.write_text("".join(f"line {number} {MARKUP}\r\n" for number in range(1, 100)))
     sample.write_bytes(bytes(range(16)))
     found = finding(place(88, source), sample, check=place(85, source), freed=[place(84, source)],
-                    allocated=[], check_origins=[{"source": str(sample), "start": 2, "end": 3}])
+                    allocated=[])
     load(weir, browser, hunted(found, *[finding()] * 3))
     browser.settle()
     first = ".finding:first-of-type"
@@ -197,8 +197,8 @@ def test_a_finding_has_its_lines_and_bytes(weir, browser):
         f"{number}line {number} {MARKUP}{label}"
         for number, label in ((84, "freed"), (85, "last check"), (88, "fault"))]
     assert lit_bytes(browser, f"{first} {INPUT}") == [8, 9, 10, 11]
-    browser.click(f"{first} .digits span", "02")
-    assert browser.texts(f"{first} .code .lit .offset") == ["85"]
+    browser.click(f"{first} .digits span", "09")
+    assert browser.texts(f"{first} .code .lit .offset") == ["85", "88"]
     browser.click(f"{first} .stacks button", "parse.c:84")
     assert browser.texts(f"{first} .code .lit .offset") == ["84"]
 

@@ -25,7 +25,7 @@ def finding(location=place(88), input="/home/me/app/found/findings/1.bin", **fie
             **spelled(input=input), "location": location, "origins": origins,
             "stack": [{"module": "/usr/lib/libc.so.6", "offset": 4096}, location],
             "allocated": [place(10)], "freed": [place(20)], "check": place(80),
-            "check_origins": origins, "found_ms": 1500, **fields}
+            "found_ms": 1500, **fields}
 
 
 def hunted(*findings, **fields):
@@ -78,7 +78,7 @@ use-after-free (CWE-416) at parse.c:88 in parse
   Allocated   parse.c:10 in parse
   Freed       parse.c:20 in parse
   Caused by   bytes 8 to 11
-  Last check  parse.c:80 in parse, on bytes 8 to 11
+  Last check  parse.c:80 in parse
   Reproduce   ./parse --in=found/findings/1.bin
 """
 

@@ -201,8 +201,8 @@ def test_damaged_answers_of_a_solver_lose_no_other_result(solve, weir, seed):
     pieces = [b"", b"(", b")", b"#b", b"#x" + b"f" * 99, b"b99999999999", b'"', b"\0", b"(" * 9999]
     (weir.workspace / "answers").write_bytes(
         b"".join(damage_bytes(random, whole, pieces) for _ in range(20)))
-    solved = solve("equations", b"A" * 13, "--solver", fake_solver(weir, "cat answers; grep -q bye"),
-                   "--solver-timeout", "0.01")
+    solver = fake_solver(weir, "cat answers; grep -q bye")
+    solved = solve("equations", b"A" * 13, "--solver", solver, "--solver-timeout", "0.01")
     assert solved.saying("easy") and stays_text(solved.stderr)
 
 

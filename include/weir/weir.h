@@ -384,8 +384,7 @@ typedef struct {
     WeirStack stack;
     WeirStack allocated; /* of the heap block concerned, if there is one */
     WeirStack freed;
-    const WeirLocation *check; /* the last branch that the input steered before it, or NULL */
-    WeirBytes check_origins;
+    const WeirLocation *check; /* the last branch that those bytes steered, or NULL */
     double found_ms; /* since the start of the search */
 } WeirFinding;
 

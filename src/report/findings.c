@@ -113,7 +113,6 @@ const WeirFinding *report_add_finding(WeirReport *report, const WeirFinding *fin
     keep_stack(report, &kept->allocated);
     keep_stack(report, &kept->freed);
     keep_bytes(report, &kept->origins);
-    keep_bytes(report, &kept->check_origins);
     g_ptr_array_add(report_findings(report)->items, kept);
     return kept;
 }

@@ -53,8 +53,6 @@ void json_append_finding(GString *out, const WeirReport *report, size_t index)
     put_stack(out, "allocated", finding->allocated);
     put_stack(out, "freed", finding->freed);
     json_put_location(out, "check", finding->check);
-    if (finding->check)
-        put_origins(out, "check_origins", finding->input, finding->check_origins);
     g_string_append(out, IN_ENTRY "\"found_ms\": ");
     words_append_decimal(out, finding->found_ms, 0);
     g_string_append_c(out, '}');

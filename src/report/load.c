@@ -244,7 +244,7 @@ static const List lists[] = {
      true, load_flow},
     {"findings", load_finding,
      NAMES("rule", "cwe", "message", "input", "location", "origins", "stack", "allocated", "freed",
-           "check", "check_origins", "found_ms", "input_hex"),
+           "check", "found_ms", "input_hex"),
      true, NULL},
 };
 static const char *const *const list_keys =

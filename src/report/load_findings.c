@@ -83,7 +83,6 @@ void load_finding(JsonCursor *cursor, WeirReport *report)
 {
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_auto(Ranges) origins = {0};
-    g_auto(Ranges) check_origins = {0};
     WeirFinding finding = {.rule = field_word(cursor, "rule", &rule_words)};
     g_autofree char *input = field_string(cursor, "input");
     g_autofree char *message = field_optional_string(cursor, "message");
@@ -99,7 +98,6 @@ void load_finding(JsonCursor *cursor, WeirReport *report)
     finding.freed = read_stack(cursor, "freed", report, stacks);
     if (field_present(cursor, "check"))
         finding.check = read_place(cursor, "check", report);
-    finding.check_origins = read_bytes(cursor, "check_origins", &check_origins);
     if (field_present(cursor, "found_ms"))
         finding.found_ms = field_ms(cursor, "found_ms");
     if (!cursor->error)

@@ -98,10 +98,6 @@ static void add_finding(const Page *page, const WeirFinding *finding)
         start_row(page, "Last check");
         words_append_location(out, finding->check, page->places);
     }
-    if (finding->check && finding->check_origins.count) {
-        g_string_append(out, ", on ");
-        append_bytes(out, finding->check_origins);
-    }
     add_command(page, finding);
 }
 

@@ -13,16 +13,16 @@ function findingModel(finding) {
   const hasSource = ({file}) => codeOf.has(file) && !file.startsWith("/usr/include/");
   const isFault = (frame) => finding.location && placeKey(frame) === placeKey(finding.location);
   addFlow(finding.location, "fault", "bad", finding.origins);
-  addFlow(finding.check, "last check", "warning", finding.check_origins);
+  addFlow(finding.check, "last check", "warning", finding.origins);
   addFlow(finding.allocated?.find(hasSource), "allocated", "good");
   addFlow(finding.freed?.find(hasSource), "freed", "odd");
   for (const frame of finding.stack ?? []) if (hasSource(frame) && !isFault(frame)) addFlow(frame, "on the stack", "neutral");
 
-  const blamed = new Ranges(finding.origins), checked = new Ranges(finding.check_origins);
+  const blamed = new Ranges(finding.origins);
   const excerpt = excerptOf.get(finding.input);
   const input = {
-    name: finding.input, excerpt, size: Math.max(excerpt?.size ?? 0, blamed.end, checked.end),
-    tint: (position) => blamed.meets(position) ? "blamed" : checked.meets(position) ? "steers" : "unused",
+    name: finding.input, excerpt, size: Math.max(excerpt?.size ?? 0, blamed.end),
+    tint: (position) => blamed.meets(position) ? "blamed" : "unused",
   };
   return {inputs: input.name && input.size ? [input] : [], outputs: [], places: [...places.all.values()], sinks, flows};
 }
