@@ -130,11 +130,12 @@ _weir() {
         _weir_complete_command 2 1 && return
         options='--uid --gid --concrete-argv --concrete-env --concrete-fs --snapshot-rva
             --snapshot-api --wait-exec --format --no-trace --no-state --keep-perf --time --exclude
-            --drop-env --max-file-size --timeout --grace --quiet --version' operands=-d
+            --drop-env --max-file-size --timeout --grace --quiet --version --output --target'
+        operands=-d
         [[ $prev == --format ]] && _weir_offer griffin perf && return
         [[ $prev == @(-u|--uid|-g|--gid|--snapshot-rva|--max-file-size|--wait-exec) ]] && return
         ;;
-    replay:*) options='--timeout --memory' operands= ;;
+    replay:*) options='--output --target --timeout --memory' operands= ;;
     policy:learn)
         _weir_complete_command 3 && return
         options="$rules --output --grace --no-observer"

@@ -11,6 +11,8 @@ enum { TNT_BITS = 6, NO_OUTCOMES = 1 };
 /* More than any one function here adds between two looks at the room. */
 #define SLACK 128
 #define RUN_BYTES (1U << 18)
+/* The first runs are shorter, so that packets come between the code of one library and the next. */
+#define FIRST_RUN_BYTES (RUN_BYTES >> 8)
 /* A kill loses at most about this much, or one of Valgrind's time slices. */
 #define BLOCKS_BETWEEN_SENDS 20000
 #define NO_RETURN ((Addr)0xfedcba9876543211)
@@ -39,7 +41,7 @@ static UInt thread_count;
 static ThreadId running;
 static bool in_run, enabled;
 static UInt flags; /* for the next message */
-static SizeT run_bytes;
+static SizeT run_bytes, run_limit;
 static ULong sent_at_block;
 static Word calls; /* Pending's, while tracing is disabled */
 
@@ -219,7 +221,10 @@ static void settle_disabled(void)
 {
     enabled = false;
     send(PACKETS_SETTLED, 0);
-    in_run &= run_bytes < RUN_BYTES;
+    if (run_bytes >= run_limit) {
+        in_run = false;
+        run_limit = MIN(4 * run_limit, RUN_BYTES);
+    }
 }
 
 static void disable_at(Addr address)
@@ -270,6 +275,7 @@ void packets_begin_image(ThreadId only_thread)
     threads = threads ?: VG_(calloc)("weir.branches", VG_N_THREADS, sizeof *threads);
     end = staged;
     in_run = enabled = false;
+    run_limit = FIRST_RUN_BYTES;
     thread_count = flags = calls = 0;
     running = only_thread;
     packets_add_thread(only_thread);

@@ -81,6 +81,9 @@ hexadecimal with *0x*.
 *--grace* _SECONDS_
 	How long children may outlive the command. The default is 1.
 
+*-o*, *--output* _FILE_, *--target* _NAME_
+	Also write a report of the run, as *weir-watch*(1) does. Repeatable.
+
 *--quiet*
 	Show only warnings.
 

@@ -6,7 +6,7 @@ weir-replay - run a recorded program again, on its recorded files
 
 # SYNOPSIS
 
-*weir replay* [*--timeout* _SECONDS_] [*--memory* _SIZE_] _DIR_
+*weir replay* [_OPTION_...] _DIR_
 
 *weir taint* [_OPTION_...] *--replay* _DIR_
 
@@ -29,8 +29,11 @@ not replayed. A program that depends on them may take other branches.
 
 # OPTIONS
 
+*-o*, *--output* _FILE_, *--target* _NAME_
+	Also write a report of the run, as *weir-watch*(1) does. Repeatable.
+
 *--timeout* _SECONDS_
-	Kill the program after this long.
+	Kill the program after this long, and compare as far as both runs went.
 
 *--memory* _SIZE_
 	Kill the program if its processes together use more.

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -51,9 +52,22 @@ static int reject(const char *word)
     return cli_unknown(NULL, "command", word, names);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A write past ulimit -f then fails like any other. Unlike SIG_IGN, a handler is not inherited. */
+static void survive_file_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     inherited_reserve_streams();
+    survive_file_size_limit();
     if (argc < 2)
         return cli_misuse(NULL, "no command given");
 

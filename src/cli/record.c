@@ -68,6 +68,7 @@ typedef struct {
     const TracerSettings *settings;
     const CaptureOptions *options;
     const Capture *capture;
+    Outputs *reports; /* of -o */
     bool quiet;
     bool has_run;
 } Job;
@@ -239,11 +240,11 @@ static bool finish(const WeirReport *report, void *data)
     if (!destination_commit(job->destination, &error))
         return !cli_fail(error);
     record_summary(&manifest, job->name, job->destination->path, job->quiet);
-    return true;
+    return outputs_write(job->reports, report, stderr);
 }
 
 static int record(const char *name, WeirSpec *spec, const TracerSettings *settings,
-                  CaptureOptions options, bool quiet)
+                  CaptureOptions options, Outputs *reports, bool quiet)
 {
     g_auto(Destination) destination = {.lock = -1};
     g_autoptr(WeirError) error = NULL;
@@ -260,7 +261,7 @@ static int record(const char *name, WeirSpec *spec, const TracerSettings *settin
 
     g_autoptr(Capture) capture = capture_attach(spec, &options);
     g_autoptr(Outputs) outputs = outputs_new();
-    Job job = {name, &destination, settings, &options, capture, .quiet = quiet};
+    Job job = {name, &destination, settings, &options, capture, reports, .quiet = quiet};
     outputs_hand_over(outputs, finish, &job);
 
     int status = attend(spec, outputs, NULL);
@@ -282,6 +283,7 @@ int command_record(char **argv)
 {
     g_auto(Flags) flags = {0};
     g_auto(JobOptions) job = {0};
+    g_autoptr(Outputs) reports = outputs_new();
     TracerSettings settings = {.uid = NO_ID, .gid = NO_ID};
     const GOptionEntry own[] = {
         TEXT("uid", 'u', flags.uid, "Run as this user (default: who called sudo)", "N"),
@@ -313,7 +315,8 @@ int command_record(char **argv)
         G_OPTION_ENTRY_NULL,
     };
 
-    char **operands = cli_parse(&usage, (const GOptionEntry *[]){own, NULL}, argv);
+    char **operands =
+        cli_parse(&usage, (const GOptionEntry *[]){own, outputs_options(reports), NULL}, argv);
     if (!operands)
         return STATUS_WEIR_FAILED;
     if (flags.version) {
@@ -330,8 +333,10 @@ int command_record(char **argv)
     if (!parse_id("--uid", flags.uid, "SUDO_UID", &settings.uid) ||
         !parse_id("--gid", flags.gid, "SUDO_GID", &settings.gid) ||
         !describe_capture(&flags, &job, &options) || !job_options_apply(&job, &usage, spec) ||
-        !job_options_seconds(&usage, "--timeout", flags.timeout, &spec->timeout))
+        !job_options_seconds(&usage, "--timeout", flags.timeout, &spec->timeout) ||
+        !outputs_check_for_run(reports, (const char *const *)command))
         return STATUS_WEIR_FAILED;
+    outputs_set_quiet(reports, true);
     set_environment(spec, flags.dropped);
-    return record(operands[0], spec, &settings, options, flags.quiet);
+    return record(operands[0], spec, &settings, options, reports, flags.quiet);
 }

@@ -41,7 +41,7 @@ Journal *journal_new_with_annex(size_t annex, WeirError **error)
 
     if (size <= JOURNAL_HEADER_SIZE) {
         error_set(error, WEIR_STEP_SET_UP, NULL, 0,
-                  "the limit on file size (ulimit -f) leaves no room to record flows");
+                  "the limit on file size (ulimit -f) leaves no room to record the run");
         return NULL;
     }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "record/griffin.h"
 #include "record/items.h"
 #include "report/error.h"
 
@@ -172,7 +173,8 @@ GStrv calls_last(const char *directory, const char *trace_path, uint64_t thread,
     Step step;
     uint64_t last = 0;
 
-    decoder_follow(decoder, thread, MAX(buffers, BUFFERS_FOR_LAST_CALLS) - BUFFERS_FOR_LAST_CALLS);
+    bool is_long = buffers > GRIFFIN_EARLY_BUFFERS + BUFFERS_FOR_LAST_CALLS;
+    decoder_follow(decoder, thread, is_long ? buffers - BUFFERS_FOR_LAST_CALLS : 0);
     stacks_listen(stacks, (CallListener){keep_entry, NULL, &latest});
     while (decoder_next(decoder, &step)) {
         stacks_take(stacks, &step);

@@ -93,7 +93,8 @@ static bool compare_thread(const Pair *pair, uint64_t thread, WeirError **error)
     pair->result->blocks += blocks;
     if (!is_sound(&then, error) || !is_sound(&now, error))
         return false;
-    if (!then.has_step && !now.has_step)
+    if (pair->result->is_partial ? !then.has_step || !now.has_step
+                                 : !then.has_step && !now.has_step)
         return true;
 
     GString *text = g_string_new(NULL);
@@ -149,7 +150,7 @@ bool compare_runs(Recording *recording, const Capture *capture, const char *fold
         const RecordedImage *recorded = recording->images->pdata[i];
         replayed = g_hash_table_lookup(unmatched, recorded->name);
         g_hash_table_remove(unmatched, recorded->name);
-        if (!recorded->trace)
+        if (!recorded->trace || (!replayed && comparison->is_partial))
             continue;
         if (!replayed)
             note_lone_image(comparison, recorded->name, recorded->path, "recording");
@@ -158,7 +159,7 @@ bool compare_runs(Recording *recording, const Capture *capture, const char *fold
             return false;
     }
     for (size_t i = 0; !comparison->difference && (replayed = capture_image(capture, i)); i++) {
-        if (g_hash_table_contains(unmatched, replayed->name))
+        if (!comparison->is_partial && g_hash_table_contains(unmatched, replayed->name))
             note_lone_image(comparison, replayed->name, replayed->path, "replay");
     }
     return true;

@@ -5,6 +5,7 @@
 #include "record/recording.h"
 
 typedef struct {
+    bool is_partial; /* set by the caller: the replay was stopped, so either side may end first */
     uint64_t blocks; /* that agreed */
     unsigned threads;
     unsigned images;

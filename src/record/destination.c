@@ -69,8 +69,10 @@ bool destination_claim(Destination *destination, const char *path, uid_t user, g
                          shown);
     }
     destination->building = g_build_filename(destination->path, *names ? REPLACEMENT : NULL, NULL);
-    if ((!*names && fchown(destination->lock, user, group) < 0) ||
-        fchmod(destination->lock, S_IRWXU) < 0)
+    if (!*names && fchown(destination->lock, user, group) < 0)
+        return error_set(error, WEIR_STEP_WRITE, path, errno,
+                         "cannot give it to the user and group of --uid and --gid");
+    if (fchmod(destination->lock, S_IRWXU) < 0)
         return error_set(error, WEIR_STEP_WRITE, path, errno, "cannot make it private");
     return true;
 }

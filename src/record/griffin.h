@@ -6,6 +6,9 @@
 #define GRIFFIN_MAGIC 0x51C0FFEEU
 #define GRIFFIN_VERSION 1U
 #define GRIFFIN_PAGE_SIZE 4096U
+/* weir's first runs get a BUFFER each. Otherwise most of a short trace would be code, with all the
+ * packets at its end, and one that is cut short would give nothing. */
+#define GRIFFIN_EARLY_BUFFERS 4U
 
 typedef struct {
     uint32_t magic;

@@ -317,6 +317,11 @@ Recording *recording_open(const char *directory, WeirError **error)
     if (!self || (has_file(self, MANIFEST) && !read_manifest(self, error)))
         return NULL;
 
+    /* ARCUS's users unpack the main trace, since its decoder is slow on a gzip file. */
+    RecordedImage *main = self->images->len ? self->images->pdata[0] : NULL;
+    if (main && g_strcmp0(main->trace, traces[1]) == 0 && !has_file(self, traces[1]) &&
+        has_file(self, traces[0]))
+        main->trace[strlen(traces[0])] = '\0';
     for (size_t i = 0; !self->images->len && i < G_N_ELEMENTS(traces); i++) {
         if (has_file(self, traces[i]))
             add_image(self, (RecordedImage){g_strdup("1"), NULL, g_strdup(traces[i]), 0});

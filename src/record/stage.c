@@ -380,6 +380,9 @@ WeirSpec *stage_spec(Stage *stage)
     const Recording *recording = stage->recording;
     WeirSpec *spec = weir_spec_new((const char *const *)recording->argv);
     g_autofree char *directory = g_strconcat(stage->root, recording->cwd, NULL);
+    const gid_t *groups = (const gid_t *)recording->groups->data;
+    GVariant *other_groups = g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, groups + 1,
+                                                       recording->groups->len - 1, sizeof *groups);
 
     /* A folder comes before what is in it, and its mode may shut weir out. */
     for (guint i = stage->copies->len; i-- > 0;)
@@ -390,7 +393,7 @@ WeirSpec *stage_spec(Stage *stage)
         (RootSpec){g_strdup(stage->root),
                    g_strdup(recording->program),
                    recording->umask,
-                   {recording->uid, g_array_index(recording->groups, gid_t, 0), recording->parent},
+                   {recording->uid, groups[0], recording->parent, g_variant_ref_sink(other_groups)},
                    g_variant_ref_sink(g_variant_builder_end(stage->likenesses))};
     return spec;
 }

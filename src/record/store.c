@@ -94,9 +94,8 @@ void store_move(Store *store, const char *name, const char *new_name)
         store_fail(store, new_name);
 }
 
-char *store_by_hash(Store *store, const char *name, const char *folder)
+char *store_hash(int fd)
 {
-    AUTO_CLOSE int fd = store_open(store, name, O_RDONLY);
     g_autofree unsigned char *bytes = g_malloc(HASHED_AT_ONCE);
     unsigned char hash[crypto_hash_sha256_BYTES];
     char digits[2 * sizeof hash + 1];
@@ -107,11 +106,21 @@ char *store_by_hash(Store *store, const char *name, const char *folder)
     while ((size = read(fd, bytes, HASHED_AT_ONCE)) > 0)
         crypto_hash_sha256_update(&state, bytes, size);
     if (size < 0)
-        store_fail(store, name);
+        return NULL;
     crypto_hash_sha256_final(&state, hash);
+    return g_strdup(sodium_bin2hex(digits, sizeof digits, hash, sizeof hash));
+}
 
-    g_autofree char *hashed =
-        g_build_filename(folder, sodium_bin2hex(digits, sizeof digits, hash, sizeof hash), NULL);
+char *store_by_hash(Store *store, const char *name, const char *folder)
+{
+    AUTO_CLOSE int fd = store_open(store, name, O_RDONLY);
+    g_autofree char *hash = store_hash(fd);
+    if (!hash) {
+        store_fail(store, name);
+        return NULL;
+    }
+
+    g_autofree char *hashed = g_build_filename(folder, hash, NULL);
     store_move(store, name, hashed);
     return store->failure ? NULL : g_steal_pointer(&hashed);
 }

@@ -24,5 +24,7 @@ void store_text(Store *store, const char *name, const GString *text);
 void store_link(Store *store, const char *name, const char *target);
 void store_move(Store *store, const char *name, const char *new_name);
 
+/* The SHA-256 of what is left to read, in hexadecimal; NULL with errno set on failure. */
+char *store_hash(int fd);
 /* Moves a file into folder, under the SHA-256 of its content. Returns its new name, or NULL. */
 char *store_by_hash(Store *store, const char *name, const char *folder);

@@ -28,6 +28,7 @@ struct TraceWriter {
 
     GByteArray *run; /* the latest, which may not have ended */
     uint32_t run_thread;
+    uint64_t runs_ended;
     size_t settled_size;
     uint64_t resumes_at;
 
@@ -183,6 +184,8 @@ static void end_run(TraceWriter *writer)
     g_byte_array_append(thread->packets, run->data, run->len);
     count_held(writer, run->len);
     g_byte_array_set_size(run, 0);
+    if (writer->runs_ended++ < GRIFFIN_EARLY_BUFFERS)
+        add_everything(writer);
 }
 
 bool trace_writer_packets(TraceWriter *writer, const PacketsMessage *message,

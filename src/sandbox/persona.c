@@ -4,7 +4,7 @@
 
 #include "sandbox/procfs.h"
 
-typedef enum { ASK_USER, ASK_GROUP, ASK_USERS, ASK_GROUPS, ASK_PARENT } Asked;
+typedef enum { ASK_USER, ASK_GROUP, ASK_USERS, ASK_GROUPS, ASK_PARENT, ASK_OTHER_GROUPS } Asked;
 
 static const struct {
     uint32_t numbers[ABI_COUNT];
@@ -13,7 +13,7 @@ static const struct {
     {{SYS_getuid, 199}, ASK_USER},     {{SYS_geteuid, 201}, ASK_USER},
     {{SYS_getgid, 200}, ASK_GROUP},    {{SYS_getegid, 202}, ASK_GROUP},
     {{SYS_getresuid, 209}, ASK_USERS}, {{SYS_getresgid, 211}, ASK_GROUPS},
-    {{SYS_getppid, 64}, ASK_PARENT},
+    {{SYS_getppid, 64}, ASK_PARENT},   {{SYS_getgroups, 205}, ASK_OTHER_GROUPS},
 };
 
 static Persona shown;
@@ -50,6 +50,20 @@ static long give_thrice(const Call *call, uint32_t id)
     return failure;
 }
 
+static long give_other_groups(const Call *call)
+{
+    gsize count = 0;
+    const gid_t *groups = g_variant_get_fixed_array(shown.groups, &count, sizeof *groups);
+    int room = (int)call->arguments[0];
+
+    if (room != 0 && room < (long)count)
+        return -EINVAL;
+
+    int failure =
+        room && count ? call_write(call, call->arguments[1], groups, count * sizeof *groups) : 0;
+    return failure ? failure : (long)count;
+}
+
 static void serve_getter(Call *call, Asked asked)
 {
     uint32_t id = asked == ASK_USER || asked == ASK_USERS ? shown.user : shown.group;
@@ -58,6 +72,8 @@ static void serve_getter(Call *call, Asked asked)
         g_autoptr(GString) status = procfs_read(call->view.tid, "status");
         if (procfs_number(status, "PPid", 10) == (uint64_t)getpid())
             call_answer(call, shown.parent);
+    } else if (shows_ids && asked == ASK_OTHER_GROUPS) {
+        call_answer(call, give_other_groups(call));
     } else if (shows_ids) {
         call_answer(call, asked == ASK_USER || asked == ASK_GROUP ? id : give_thrice(call, id));
     }

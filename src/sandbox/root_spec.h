@@ -15,7 +15,8 @@ enum { LIKENESS_ALWAYS = -1, LIKENESS_OF_IDENTITY = -2 };
 typedef struct {
     uid_t user;
     gid_t group;
-    pid_t parent; /* of the command; 0 to show the real one */
+    pid_t parent;     /* of the command; 0 to show the real one */
+    GVariant *groups; /* the supplementary ones, as "au" */
 } Persona;
 
 typedef struct {

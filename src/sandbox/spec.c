@@ -51,6 +51,7 @@ void weir_spec_free(WeirSpec *spec)
     g_free(spec->temporary);
     g_free(spec->root.path);
     g_free(spec->root.program);
+    g_clear_pointer(&spec->root.persona.groups, g_variant_unref);
     g_clear_pointer(&spec->root.likenesses, g_variant_unref);
     engine_spec_clear(&spec->engine);
     if (spec->analysis)
@@ -202,9 +203,9 @@ static GVariant *encode_root(const RootSpec *root)
 {
     if (!root->path)
         return NULL;
-    return g_variant_new("(^ay^ayuuui@*)", root->path, root->program, root->umask,
+    return g_variant_new("(^ay^ayuuui@*@*)", root->path, root->program, root->umask,
                          root->persona.user, root->persona.group, root->persona.parent,
-                         root->likenesses);
+                         root->persona.groups, root->likenesses);
 }
 
 GStrv spec_environment(const WeirSpec *spec, const char *temporary)
@@ -259,9 +260,10 @@ WeirSpec *spec_decode(GBytes *bytes)
     if (!*spec->engine.directory)
         g_clear_pointer(&spec->engine.directory, g_free);
     if (root)
-        g_variant_get(root, "(^ay^ayuuui@*)", &spec->root.path, &spec->root.program,
+        g_variant_get(root, "(^ay^ayuuui@*@*)", &spec->root.path, &spec->root.program,
                       &spec->root.umask, &spec->root.persona.user, &spec->root.persona.group,
-                      &spec->root.persona.parent, &spec->root.likenesses);
+                      &spec->root.persona.parent, &spec->root.persona.groups,
+                      &spec->root.likenesses);
     spec->policy = policy ? policy_decode(policy) : NULL;
     weir_spec_set_directory(spec, text);
     while (g_variant_iter_next(excluded, "^&ay", &text))
