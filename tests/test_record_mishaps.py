@@ -81,3 +81,12 @@ def test_the_recorded_groups_are_shown(record, weir):
     recorded = record("id", "-G", options=["-g", 4000], extra_groups=[4001, 4002])
     assert recorded.result.stdout == "4000 4001 4002\n"
     assert weir.run("replay", record.directory).stdout == recorded.result.stdout
+
+
+@engine_only
+def test_output_that_is_appended_to_an_input(record, weir, workspace):
+    (workspace / "log").write_text("old\n")
+    with open(os.open(workspace / "log", os.O_WRONLY | os.O_APPEND), "wb", buffering=0) as log:
+        record("sh", "-c", "echo new; read first <log; test $first = old", stdout=log)
+    result = weir.run("replay", record.directory)
+    assert (result.status, result.stdout) == (0, "new\n")

@@ -149,7 +149,7 @@ def test_a_kill_from_outside_in_a_loop_without_packets(record, eventful):
 
 @engine_only
 def test_a_long_trace_is_cut_into_large_buffers(record, weir, eventful):
-    recorded = record(eventful, "leap", 220_000)
+    recorded = record(eventful, "leap", 300_000)
     sizes = list(map(len, recorded.buffers()))
-    assert len(sizes) <= 6 and 1 << 20 < sizes[-2] <= 2 << 20
+    assert len(sizes) <= 6 and 1 << 20 < max(sizes) <= 2 << 20 < sum(sizes)
     assert int(weir.run("decode", "--count", recorded.directory).stdout) == len(recorded.blocks[1])

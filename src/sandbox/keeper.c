@@ -291,7 +291,8 @@ static void see_stream(int pidfd, int number)
     struct winsize size = {0};
 
     if (fd >= 0 && fstat(fd, &record.status) == 0 && S_ISREG(record.status.st_mode)) {
-        record.value = lseek(fd, 0, SEEK_CUR);
+        bool appends = number != STDIN_FILENO && fcntl(fd, F_GETFL) & O_APPEND;
+        record.value = appends ? record.status.st_size : lseek(fd, 0, SEEK_CUR);
         procfs_name_descriptor(fd, path);
     }
     if (fd >= 0 && isatty(fd) && ioctl(fd, TIOCGWINSZ, &size) == 0) {
