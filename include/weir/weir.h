@@ -385,7 +385,7 @@ typedef struct {
     WeirStack allocated; /* of the heap block concerned, if there is one */
     WeirStack freed;
     const WeirLocation *check; /* the last branch that those bytes steered, or NULL */
-    double found_ms; /* since the start of the search */
+    double found_ms;           /* since the start of the search */
 } WeirFinding;
 
 typedef struct {
