@@ -19,7 +19,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--rounds", type=int, help="instead of each case's own number")
     parser.add_argument("--only", action="append", default=[], metavar="NAME",
-                        choices=[*{**taint.PROGRAMS, **record.PROGRAMS}, *taint.LAYERS, *hunt.PARTS],
+                        choices=[*{**taint.PROGRAMS, **record.PROGRAMS}, *taint.LAYERS,
+                                 *hunt.PARTS],
                         help="narrows the cases of taint, record and hunt; repeatable: %(choices)s")
     parser.add_argument("--seconds", type=float, help="for each hunt, instead of its own limit")
     arguments = parser.parse_args()
@@ -39,7 +40,8 @@ def main() -> int:
     for name in arguments.cases or CASES:
         print(f"{name}: {CASES[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as directory:
-            bench = Bench(weir, Path(directory), arguments.rounds, arguments.only, arguments.seconds)
+            bench = Bench(weir, Path(directory), arguments.rounds, arguments.only,
+                          arguments.seconds)
             for row in CASES[name](bench):
                 print(row, flush=True)
                 missed |= row.missed

@@ -11,7 +11,7 @@
 
 static void log_line(const char *line)
 {
-    WeirTaintOrigin origin;
+    WeirTaintOrigin origin = {0};
 
     if (weir_taint_origins(line, strlen(line), &origin, 1))
         printf("withheld: it holds bytes %" PRIu64 " to %" PRIu64 " of %s\n", origin.start,

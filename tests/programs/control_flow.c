@@ -101,7 +101,7 @@ OWN static void handle(int number)
 {
     sink = recurse(3, 0);
     if (number == SIGSEGV)
-        mprotect(guarded, 1, PROT_READ | PROT_WRITE);
+        mprotect(guarded, 1, PROT_READ | PROT_WRITE); /* NOLINT: a bare system call */
     if (number == SIGFPE || number == SIGILL)
         siglongjmp(recovery, 1);
 }
