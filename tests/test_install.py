@@ -149,7 +149,7 @@ def test_gravelbox_runs_with_the_installed_example(weir, prefix):
 def test_package_is_roots_and_depends_on_what_it_links(builder, package):
     depends = output_of(builder, "dpkg-deb", "--field", package, "Depends")
     assert {entry.split()[0] for entry in depends.split(",")} == {
-        "libc6", "libglib2.0-0", "libjson-c5", "libassuan0", "libdw1", "valgrind"}
+        "libc6", "libglib2.0-0", "libjson-c5", "libassuan0", "libdw1", "libipt2", "valgrind"}
     listing = output_of(builder, "dpkg-deb", "--contents", package)
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "./usr/share/doc/weir/copyright" in listing
