@@ -8,7 +8,7 @@
 
 #include "observer/kernel.h"
 
-enum { PAGE_BYTES = 4096, TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
+enum { TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
 
 /* About 50 microseconds: hardly longer than a trapped call takes from its look to its effect. */
 enum { MEMO_CYCLES = 1 << 17 };

@@ -4,6 +4,8 @@
 
 #include "observer/records.h"
 
+enum { PAGE_BYTES = 4096 };
+
 typedef struct {
     unsigned tid;
     int directory; /* or AT_FDCWD */

@@ -7,7 +7,7 @@
 #include "observer/kernel.h"
 #include "observer/look.h"
 
-enum { OPEN_CHANGES = O_ACCMODE | O_CREAT | O_TRUNC | __O_TMPFILE };
+enum { OPEN_CHANGES = O_ACCMODE | O_CREAT | O_TRUNC | __O_TMPFILE, NEAR_STACK_BYTES = 8192 };
 
 extern ObserverHeader observer_header __attribute__((visibility("hidden")));
 
@@ -110,6 +110,22 @@ static int foregone_result(const ObserverFrame *frame, ObserverShape shape, cons
     return found->type ? -EINVAL : -ENOENT;
 }
 
+/* realpath asks about one buffer on its stack again and again, and a page just above the stack
+ * pointer is not unmapped meanwhile. */
+static bool can_read_start(ObserverFrame *frame, const char *path)
+{
+    uint64_t page = (uint64_t)path / PAGE_BYTES;
+    bool is_on_stack = (uint64_t)path - frame->stack < NEAR_STACK_BYTES;
+
+    if (is_on_stack && page == frame->readable_page)
+        return true;
+    if (!look_can_read(path))
+        return false;
+    if (is_on_stack)
+        frame->readable_page = page;
+    return true;
+}
+
 int observe(ObserverFrame *frame)
 {
     ObserverShape shape = observer_header.shapes[frame->number];
@@ -119,7 +135,7 @@ int observe(ObserverFrame *frame)
 
     if (opens && flags & OPEN_CHANGES)
         return VERDICT_TRAP;
-    if (shape.kind != SHAPE_LIST && path && !look_can_read(path))
+    if (shape.kind != SHAPE_LIST && path && !can_read_start(frame, path))
         return VERDICT_TRAP;
     if (shape.kind != SHAPE_LIST && (!path || !*path)) {
         /* fstat, as libc spells it, is not reported. */

@@ -54,7 +54,7 @@ typedef struct {
     uint32_t amount;
     uint64_t taken;
     uint64_t last_caller; /* its log's serial, and in the lower half its id */
-    uint64_t unused;
+    uint64_t readable_page;
 } ObserverFrame;
 
 _Static_assert(offsetof(ObserverFrame, kept) == FRAME_KEPT &&

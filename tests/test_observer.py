@@ -207,6 +207,9 @@ def test_real_program_is_reported_as_by_trapping(weir, workspace, tool):
     for options in [], TRAPPING:
         replant(workspace, SOURCES)
         report = weir.watch(*JOBS[tool], options=options, env=GIT_ENVIRONMENT).report
+        # Node.js opens its own file or not, depending on where it was loaded.
+        report["accesses"] = [each for each in report["accesses"]
+                              if (each["kind"], each["path"][-9:]) != ("read", "/bin/node")]
         tallies.append(tally(report, by=lambda process: process["path"]))
     assert tallies[0].keys() == tallies[1].keys()
 
