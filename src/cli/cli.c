@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,4 +119,15 @@ char **cli_parse(const Usage *usage, const GOptionEntry *const *tables, char **a
     argv[count] = NULL;
     /* GLib leaves the separator in place when an operand starts with a dash. */
     return g_strcmp0(argv[1], "--") == 0 ? argv + 2 : argv + 1;
+}
+
+void cli_catch_interrupts(void (*handler)(int number))
+{
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    struct sigaction hang_up;
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
 }

@@ -39,6 +39,9 @@ int cli_misuse(const Usage *usage, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* An unknown word, with the nearest of words (which ends with NULL) if that is close. */
 int cli_unknown(const Usage *usage, const char *what, const char *typed, const char *const *words);
 
+/* SIGINT, SIGTERM and, unless it is ignored as under nohup, SIGHUP. */
+void cli_catch_interrupts(void (*handler)(int number));
+
 int command_cve(char **argv);
 int command_decode(char **argv);
 int command_diff(char **argv);

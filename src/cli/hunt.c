@@ -1,5 +1,4 @@
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -80,21 +79,6 @@ static void interrupt(int number G_GNUC_UNUSED)
 
     if (hunt)
         hunt_interrupt(hunt);
-}
-
-/* Under nohup, SIGHUP stays ignored. */
-static void catch_interrupts(Hunt *hunt)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-
-    g_atomic_pointer_set(&interruptible, hunt);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-        struct sigaction before;
-        sigaction(numbers[i], NULL, &before);
-        if (before.sa_handler != SIG_IGN || numbers[i] != SIGHUP)
-            sigaction(numbers[i],
-                      &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
-    }
 }
 
 static void erase_line(Display *display)
@@ -224,7 +208,8 @@ static int run_hunt(const HuntOptions *options, Outputs *outputs)
     if (!outputs_check(outputs, hunt_inputs(hunt)))
         return STATUS_WEIR_FAILED;
 
-    catch_interrupts(hunt);
+    g_atomic_pointer_set(&interruptible, hunt);
+    cli_catch_interrupts(interrupt);
     attend_hunt(hunt, outputs_are_quiet(outputs));
     g_atomic_pointer_set(&interruptible, NULL);
 

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <stdio.h>
 
 #include "cli/job_options.h"
@@ -65,19 +64,6 @@ static void interrupt(int number G_GNUC_UNUSED)
 
     if (solve)
         solve_interrupt(solve);
-}
-
-/* Under nohup, SIGHUP stays ignored. */
-static void catch_interrupts(Solve *solve)
-{
-    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
-    struct sigaction hang_up;
-
-    g_atomic_pointer_set(&interruptible, solve);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
 }
 
 static void show_progress(const WeirReport *report, void *data)
@@ -163,7 +149,8 @@ static int run_solve(const SolveOptions *options, Outputs *outputs)
     if (!check_outputs(outputs, options))
         return STATUS_WEIR_FAILED;
 
-    catch_interrupts(solve);
+    g_atomic_pointer_set(&interruptible, solve);
+    cli_catch_interrupts(interrupt);
     bool is_done = solve_run(solve, &error);
     g_atomic_pointer_set(&interruptible, NULL);
 
