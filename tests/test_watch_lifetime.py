@@ -145,6 +145,24 @@ def test_signal_reaches_the_command_once(weir, send, number):
         assert read_line(process) == marker.name
 
 
+def test_signal_to_the_group_comes_once_to_a_command_that_keeps_starting_to_wait(weir):
+    process = weir.start_watch(*python_command("""
+import signal
+wanted = [signal.SIGUSR1, signal.SIGUSR2]
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+while True:
+    if info := signal.sigtimedwait(wanted, 1e-6):
+        print(signal.Signals(info.si_signo).name, flush=True)
+"""))
+    assert read_line(process) == "ready"
+    for _ in range(100):
+        os.killpg(process.pid, signal.SIGUSR1)
+        assert read_line(process) == "SIGUSR1"
+        process.send_signal(signal.SIGUSR2)
+        assert read_line(process) == "SIGUSR2"
+
+
 @each_signal("SIGINT", "SIGTERM", "SIGHUP")
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["weir", "group"])
 def test_report_is_written_when_a_signal_ends_the_command(weir, send, number):

@@ -11,6 +11,7 @@
 
 /* How far apart two sightings of a signal may be, and still be of one sending. */
 static const gint64 ONE_SENDING = G_TIME_SPAN_SECOND;
+static const gint64 TIME_TO_SETTLE = 300 * G_TIME_SPAN_MILLISECOND;
 
 bool relay_init(Relay *relay, Tracer *tracer, WeirError **error)
 {
@@ -39,16 +40,31 @@ static bool take_if_recent(gint64 *time)
     return recent;
 }
 
-/* A signal that is blocked or waited for reaches a process without any stop. */
+static bool is_held_back(pid_t pid, int number)
+{
+    g_autoptr(GString) status = procfs_read(pid, "status");
+
+    return (procfs_number(status, "ShdPnd", 16) | procfs_number(status, "SigBlk", 16)) &
+           signal_bit(number);
+}
+
+/* A signal that is blocked or waited for reaches a process without any stop. On its way into
+ * sigwait a process shows neither, so one that is running is given time to fall asleep. */
 static bool could_arrive_unseen(const Process *process, int number)
 {
     pid_t pid = process->record.pid;
-    g_autoptr(GString) status = procfs_read(pid, "status");
-    g_autoptr(GString) call = procfs_read(pid, "syscall");
-    uint64_t unseen = procfs_number(status, "ShdPnd", 16) | procfs_number(status, "SigBlk", 16);
+    gint64 deadline = g_get_monotonic_time() + TIME_TO_SETTLE;
 
-    return process->pidfd >= 0 || unseen & signal_bit(number) ||
-           (call && strtol(call->str, NULL, 10) == SYS_rt_sigtimedwait);
+    while (process->pidfd < 0 && !is_held_back(pid, number)) {
+        g_autoptr(GString) call = procfs_read(pid, "syscall");
+
+        if (call && strtol(call->str, NULL, 10) == SYS_rt_sigtimedwait)
+            return true;
+        if (!call || !g_str_has_prefix(call->str, "running") || g_get_monotonic_time() > deadline)
+            return is_held_back(pid, number);
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    }
+    return true;
 }
 
 /* The supervisor is in the host's process group, so it witnesses what a terminal or killpg sends.
