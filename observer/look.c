@@ -10,8 +10,10 @@
 
 enum { TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
 
-/* About 50 microseconds: hardly longer than a trapped call takes from its look to its effect. */
-enum { MEMO_CYCLES = 1 << 17 };
+/* A memo misses only what is renamed from outside the tree. It lasts about 50 microseconds, hardly
+ * longer than a trapped call takes from its look to its effect. Behind a descriptor the file is the
+ * same whatever its name, so that memo lasts about a millisecond. */
+enum { ROUTE_CYCLES = 1 << 17, BASE_CYCLES = 1 << 21 };
 
 typedef struct {
     const Looking *looking;
@@ -30,6 +32,7 @@ typedef struct {
     uint64_t cycles;
     uint64_t inode;
     uint64_t mount;
+    uint64_t changed;
     uint32_t moves;
 } Facts;
 
@@ -63,14 +66,17 @@ static bool is_climb(const char *name, const char *end)
     return end - name == 2 && name[0] == '.' && name[1] == '.';
 }
 
-static bool climbs(const char *text)
+/* What follows the last "..", or NULL if there is none. */
+static const char *after_climbs(const char *text)
 {
+    const char *after = NULL;
+
     for (const char *end; *text; text = *end ? end + 1 : end) {
         end = component_end(text);
         if (is_climb(text, end))
-            return true;
+            after = end;
     }
-    return false;
+    return after;
 }
 
 static char *put_number(char *end, unsigned number)
@@ -82,10 +88,10 @@ static char *put_number(char *end, unsigned number)
 }
 
 /* The length of the memo's name, or 0 if it is stale. */
-static size_t recall(const Looking *looking, const ObserverMemo *memo)
+static size_t recall(const Looking *looking, const ObserverMemo *memo, uint64_t lifetime)
 {
     size_t length = *(const volatile uint32_t *)&memo->length;
-    bool is_fresh = looking->cycles - memo->cycles < MEMO_CYCLES && memo->moves == looking->moves;
+    bool is_fresh = looking->cycles - memo->cycles < lifetime && memo->moves == looking->moves;
 
     return is_fresh && length <= sizeof memo->name ? length : 0;
 }
@@ -101,6 +107,7 @@ static void memorise(ObserverMemo *memo, const char *name, size_t length, Facts 
     memo->length = length;
     memo->inode = facts.inode;
     memo->mount = facts.mount;
+    memo->changed = facts.changed;
     memo->moves = facts.moves;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     memo->cycles = facts.cycles;
@@ -125,20 +132,22 @@ static long name_descriptor(const Looking *looking, char *name, long room)
     struct statx status;
 
     status.stx_mask = status.stx_mode = status.stx_ino = status.stx_mnt_id = 0;
+    status.stx_ctime.tv_sec = status.stx_ctime.tv_nsec = 0;
     if (kernel_call5(__NR_statx, looking->directory, (long)"", AT_EMPTY_PATH,
-                     STATX_TYPE | STATX_INO, (long)&status) < 0 ||
+                     STATX_TYPE | STATX_INO | STATX_CTIME, (long)&status) < 0 ||
         !S_ISDIR(status.stx_mode))
         return 0;
 
-    long length = (long)recall(looking, memo);
+    uint64_t changed = (uint64_t)status.stx_ctime.tv_sec << 32 | status.stx_ctime.tv_nsec;
+    long length = (long)recall(looking, memo, BASE_CYCLES);
     if (length > 0 && length < room && memo->inode == status.stx_ino &&
-        memo->mount == status.stx_mnt_id)
+        memo->mount == status.stx_mnt_id && memo->changed == changed)
         return copy(name, memo->name, length) - name;
 
     length = read_descriptor_link(looking, name, room);
     if (length > 0 && length < room && status.stx_mask & STATX_MNT_ID && looking->may_memorise)
         memorise(memo, name, length,
-                 (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, looking->moves});
+                 (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, changed, looking->moves});
     return length;
 }
 
@@ -210,20 +219,42 @@ static long status_of(const Looking *looking, const char *path, struct stat *sta
 }
 
 /* As the resolver's glance: an open that always fails, and whose errno tells what is there. */
-static int glance(const Looking *looking, const char *path)
+static long open_in_vain(const Looking *looking, const char *path)
 {
     struct open_how how = {.flags = O_WRONLY | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_CACHED};
-    long found = kernel_call(__NR_openat2, looking->directory, (long)path, (long)&how, sizeof how);
+
+    return kernel_call(__NR_openat2, looking->directory, (long)path, (long)&how, sizeof how);
+}
+
+/* The text names what is absent only if no ".." comes after the name that is missing. */
+static bool can_make_all_climbs(const Looking *looking, char *path)
+{
+    const char *names = path;
+
+    while (names[0] == '.' && names[1] == '.' && names[2] == '/')
+        names += 3;
+
+    char *end = (char *)after_climbs(names);
+    if (!end)
+        return true;
+
+    char cut = *end;
+    *end = '\0';
+    long found = open_in_vain(looking, path);
+    *end = cut;
+    return found == -EISDIR;
+}
+
+static int glance(const Looking *looking, char *path)
+{
+    long found = open_in_vain(looking, path);
     struct stat status;
 
     if (found == -EISDIR)
         return S_IFDIR;
-    if (found == -ENOENT) {
-        while (path[0] == '.' && path[1] == '.' && path[2] == '/')
-            path += 3;
-        return climbs(path) ? UNSURE : ABSENT;
-    }
+    if (found == -ENOENT)
+        return can_make_all_climbs(looking, path) ? ABSENT : UNSURE;
     if (found != -ENOTDIR || status_of(looking, path, &status) < 0 || S_ISLNK(status.st_mode))
         return UNSURE;
     return (int)(status.st_mode & S_IFMT);
@@ -275,7 +306,7 @@ static int step_to_end(Walk *walk)
             return S_IFDIR;
 
         long failure = status_of(walk->looking, walk->route, &status);
-        if (failure == -ENOENT && !climbs(walk->rest))
+        if (failure == -ENOENT && !after_climbs(walk->rest))
             return extend_route(walk, walk->rest + length_of(walk->rest)) ? ABSENT : UNSURE;
         if (failure)
             return UNSURE;
@@ -294,7 +325,7 @@ static int step_to_end(Walk *walk)
 static size_t known_start(const Looking *looking, const char *path)
 {
     const ObserverMemo *memo = &looking->log->route;
-    size_t length = path[0] == '/' ? recall(looking, memo) : 0;
+    size_t length = path[0] == '/' ? recall(looking, memo, ROUTE_CYCLES) : 0;
     size_t same = 0;
 
     while (same < length && path[same] && path[same] == memo->name[same])
@@ -324,6 +355,38 @@ bool look_can_read(const char *byte)
     return kernel_call(__NR_rt_sigprocmask, -1, (long)byte & -8, 0, 8) == -EINVAL;
 }
 
+bool look_try(Looking *looking, const char *path)
+{
+    struct stat status;
+    long failure = status_of(looking, path, &status);
+
+    /* A kernel may refuse the descriptor before it reads the path, but not with this errno. */
+    looking->has_tried = !failure || failure == -ENOENT;
+    looking->tried_type = status.st_mode & S_IFMT;
+    return looking->has_tried;
+}
+
+/* realpath asks about the same directories over and over. The call itself shows that one is still
+ * there and no link, and costs less than an lstat. */
+static bool repeats_readlink(const Looking *looking, const Walk *walk)
+{
+    Draft *draft = walk->draft;
+    char byte;
+
+    if (walk->route[0] != '/' || !add_name(looking, walk->route, walk->length, draft))
+        return false;
+
+    const ObserverRecord *earlier = log_find_alike(looking->log, draft, looking->moves);
+    uint16_t type = earlier ? earlier->type : S_IFLNK;
+    if ((!type || S_ISDIR(type)) && kernel_call(__NR_readlink, (long)walk->route, (long)&byte, 1, 0) ==
+                              (type ? -EINVAL : -ENOENT)) {
+        draft->head.type = type;
+        return true;
+    }
+    draft->head.size = sizeof draft->head;
+    return false;
+}
+
 bool look_at_path(Looking *looking, const char *path, Draft *draft)
 {
     Walk walk;
@@ -340,8 +403,15 @@ bool look_at_path(Looking *looking, const char *path, Draft *draft)
 
     size_t known = known_start(looking, walk.route);
     bool has_steps = *component_end(walk.route + known + (walk.route[0] == '/'));
+    if (!has_steps && looking->reads_link && repeats_readlink(looking, &walk)) {
+        remember_route(looking, &walk, draft->head.type, known > 0);
+        return true;
+    }
+
     int type = has_steps && looking->may_glance ? glance(looking, walk.route) : UNSURE;
     looking->has_glanced = type != UNSURE;
+    if (!has_steps && looking->has_tried && !(S_ISLNK(looking->tried_type) && looking->follows))
+        type = looking->tried_type;
     if (type == UNSURE) {
         size_t left = walk.length - known + 1;
         walk.rest = walk.unwalked + sizeof walk.unwalked - left;

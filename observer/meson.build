@@ -1,7 +1,7 @@
 # It runs inside any program, so it has no libc, and leaves the vector registers alone.
 observer_objects = static_library(
   'observer',
-  files('entry.S', 'look.c', 'observe.c'),
+  files('entry.S', 'log.c', 'look.c', 'observe.c'),
   include_directories: includes,
   c_args: [
     '-ffreestanding',

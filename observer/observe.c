@@ -45,46 +45,15 @@ static ObserverLog *find_own_log(ObserverFrame *frame, unsigned *tid)
     return log;
 }
 
-static void publish_by(ObserverFrame *frame, const uint32_t *counter, uint32_t amount)
-{
-    frame->counter = (const char *)counter - (const char *)shared_logs();
-    frame->amount = amount;
-}
-
-/* The first word holds the count of repeats, in its lower half. */
-static bool is_repeat(const uint64_t *earlier, const Draft *draft)
-{
-    uint64_t differences = (earlier[0] ^ draft->words[0]) >> 32;
-
-    for (size_t i = 1; !differences && i < draft->head.size / 8; i++)
-        differences = earlier[i] ^ draft->words[i];
-    return !differences;
-}
-
 /* False if the log is full. */
-static bool append(ObserverFrame *frame, ObserverLog *log, Draft *draft)
+static bool append(ObserverFrame *frame, const Looking *looking, Draft *draft)
 {
-    while (draft->head.size % 8)
-        draft->bytes[draft->head.size++] = '\0';
+    Publication publication = log_append(looking->log, draft, looking->moves);
 
-    size_t count = draft->head.size / 8;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < count; i++)
-        hash = (hash ^ hash >> 29 ^ draft->words[i]) * 0x9e3779b97f4a7c15;
-
-    volatile uint16_t *recent = &log->recent[(hash >> 48) % OBSERVER_RECENT];
-    size_t used = *(volatile uint32_t *)&log->used / 8;
-    size_t earlier = *recent;
-    if (used + count > sizeof log->words / 8)
+    if (!publication.counter)
         return false;
-    if (earlier + count <= used && is_repeat(&log->words[earlier], draft)) {
-        publish_by(frame, (const uint32_t *)&log->words[earlier], 1);
-        return true;
-    }
-    for (size_t i = 0; i < count; i++)
-        log->words[used + i] = draft->words[i];
-    *recent = used;
-    publish_by(frame, &log->used, draft->head.size);
+    frame->counter = (const char *)publication.counter - (const char *)shared_logs();
+    frame->amount = publication.amount;
     return true;
 }
 
@@ -112,11 +81,14 @@ static int foregone_result(const ObserverFrame *frame, ObserverShape shape, cons
 
 /* realpath asks about one buffer on its stack again and again, and a page just above the stack
  * pointer is not unmapped meanwhile. */
-static bool can_read_start(ObserverFrame *frame, const char *path)
+static bool can_read_start(ObserverFrame *frame, Looking *looking, const char *path)
 {
     uint64_t page = (uint64_t)path / PAGE_BYTES;
     bool is_on_stack = (uint64_t)path - frame->stack < NEAR_STACK_BYTES;
 
+    /* Beside a descriptor there is mostly one name, which needs that look anyway. */
+    if (looking->directory >= 0 && look_try(looking, path))
+        return true;
     if (is_on_stack && page == frame->readable_page)
         return true;
     if (!look_can_read(path))
@@ -126,45 +98,56 @@ static bool can_read_start(ObserverFrame *frame, const char *path)
     return true;
 }
 
+/* Success shows that the path can be read. If it is not empty, the call is simply made again. */
+static bool has_made_fstat(const ObserverFrame *frame, const char *path)
+{
+    const long *values = (const long *)frame->arguments;
+
+    return kernel_call5((long)frame->number, values[0], values[1], values[2], values[3],
+                        values[4]) == 0 &&
+           !*path;
+}
+
 int observe(ObserverFrame *frame)
 {
     ObserverShape shape = observer_header.shapes[frame->number];
     const char *path = (const char *)frame->arguments[shape.has_directory]; /* NOLINT */
     uint32_t flags = shape.flags_argument ? frame->arguments[shape.flags_argument] : 0;
     bool opens = shape.kind == SHAPE_OPEN;
-
-    if (opens && flags & OPEN_CHANGES)
-        return VERDICT_TRAP;
-    if (shape.kind != SHAPE_LIST && path && !can_read_start(frame, path))
-        return VERDICT_TRAP;
-    if (shape.kind != SHAPE_LIST && (!path || !*path)) {
-        /* fstat, as libc spells it, is not reported. */
-        frame->amount = 0;
-        return shape.kind == SHAPE_PROBE && flags & AT_EMPTY_PATH ? VERDICT_MAKE : VERDICT_TRAP;
-    }
-
-    unsigned tid = 0;
-    ObserverLog *log = find_own_log(frame, &tid);
-    if (!log)
-        return VERDICT_TRAP;
-
-    Draft draft;
+    /* That is how libc spells fstat, which is not reported. */
+    bool may_be_fstat = shape.kind == SHAPE_PROBE && flags & AT_EMPTY_PATH;
     Looking looking = {
-        .tid = tid,
         .directory = shape.has_directory ? (int)frame->arguments[0] : AT_FDCWD,
         .follows = !shape.keeps_link && !(flags & (opens ? O_NOFOLLOW : AT_SYMLINK_NOFOLLOW)),
-        .may_glance = log->may_glance,
-        .log = log,
-        .cycles = __builtin_ia32_rdtsc(),
-        .moves = __atomic_load_n(&shared_logs()->moves, __ATOMIC_ACQUIRE),
+        .reads_link = shape.kind == SHAPE_READLINK,
     };
+
+    frame->result = frame->amount = 0;
+    if (opens && flags & OPEN_CHANGES)
+        return VERDICT_TRAP;
+    if (may_be_fstat && path && looking.directory >= 0 && has_made_fstat(frame, path))
+        return VERDICT_ANSWERED;
+
+    looking.cycles = __builtin_ia32_rdtsc();
+    looking.moves = __atomic_load_n(&shared_logs()->moves, __ATOMIC_ACQUIRE);
     looking.may_memorise = !__atomic_load_n(&shared_logs()->renamers, __ATOMIC_RELAXED);
+    if (shape.kind != SHAPE_LIST && path && !can_read_start(frame, &looking, path))
+        return VERDICT_TRAP;
+    if (shape.kind != SHAPE_LIST && (!path || !*path))
+        return may_be_fstat ? VERDICT_MAKE : VERDICT_TRAP;
+
+    ObserverLog *log = looking.log = find_own_log(frame, &looking.tid);
+    if (!log)
+        return VERDICT_TRAP;
+    looking.may_glance = log->may_glance;
+
+    Draft draft;
     draft.head = (ObserverRecord){.size = sizeof draft.head,
                                   .number = frame->number,
                                   .open_flags = opens ? flags & (O_PATH | O_DIRECTORY) : 0};
     bool is_named = shape.kind == SHAPE_LIST ? look_at_directory(&looking, &draft)
                                              : look_at_path(&looking, path, &draft);
-    if (!is_named || (opens && !opens_at_once(draft.head.type)) || !append(frame, log, &draft))
+    if (!is_named || (opens && !opens_at_once(draft.head.type)) || !append(frame, &looking, &draft))
         return VERDICT_TRAP;
 
     frame->result = foregone_result(frame, shape, &looking, &draft.head);

@@ -116,10 +116,16 @@ typedef struct {
     uint64_t cycles; /* when that was; 0 while it is being written */
     uint64_t inode;
     uint64_t mount;
+    uint64_t changed; /* its ctime, which a rename sets */
     uint32_t moves; /* as in ObserverLogs */
     uint32_t length;
-    char name[224];
+    char name[216];
 } ObserverMemo;
+
+typedef struct {
+    uint16_t start; /* in words */
+    uint16_t moves; /* as in ObserverLogs, when its type was last seen */
+} ObserverRecent;
 
 /* One thread appends to it. The supervisor empties it only while that thread is trapped. */
 typedef struct {
@@ -129,8 +135,9 @@ typedef struct {
     uint32_t serial;                  /* 0 once another task may have its memory, or a copy */
     ObserverMemo route;               /* an absolute path that crosses no link */
     ObserverMemo base;                /* the name behind a descriptor */
-    uint16_t recent[OBSERVER_RECENT]; /* by hash: where in words a record starts */
-    uint64_t words[(OBSERVER_LOG_BYTES - 16 - 2 * sizeof(ObserverMemo) - 2 * OBSERVER_RECENT) / 8];
+    ObserverRecent recent[OBSERVER_RECENT]; /* records, by hash */
+    uint64_t words[(OBSERVER_LOG_BYTES - 16 - 2 * sizeof(ObserverMemo) -
+                    OBSERVER_RECENT * sizeof(ObserverRecent)) / 8];
 } ObserverLog;
 
 typedef struct {

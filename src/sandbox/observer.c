@@ -39,6 +39,7 @@ static struct {
 
     char *pid_namespace;
     bool has_met_filters;
+    GHashTable *busy_programs; /* those that have been worth redirecting */
 
     Reader readers[OBSERVER_LOG_COUNT];
     unsigned readers_end; /* those from here on are free */
@@ -81,7 +82,13 @@ void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorde
     observer.confinement = confinement;
     observer.recorder = recorder;
     observer.pid_namespace = procfs_read_link(getpid(), "ns/pid");
+    observer.busy_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     observer_calls_admit(!confinement->enforces);
+}
+
+bool observer_is_open(void)
+{
+    return observer.is_open;
 }
 
 /* From now on every call is trapped. What is under way is still read. */
@@ -255,10 +262,10 @@ void observer_note_process(Process *process, Process *parent)
         close_for_all();
 }
 
-static void redirect_libc(Process *process)
+static void redirect_libc(Process *process, uint64_t after_call)
 {
     if (process->observed.code && !process->observed.has_libc)
-        plant_redirect_libc(process);
+        plant_redirect_libc(process, after_call);
     process->observed.has_libc = true;
 }
 
@@ -273,7 +280,7 @@ void observer_note_thread(Task *task)
     /* The last chance: the first thread is still in clone, and the second has not begun. */
     const Task *first = process->tasks.head->data;
     if (first->traced && task->traced && process->pidfd < 0)
-        redirect_libc(process);
+        redirect_libc(process, 0);
     if (first->log)
         log_of(reader_of(first))->may_glance = false;
 }
@@ -347,9 +354,14 @@ static void speed_up(Task *task, uint64_t instruction_pointer)
 
     if (!task->log)
         give_log(task);
-    if (task->log && !in_loader && task->process->tasks.length == 1 &&
-        ++observed->traps == TRAPS_WORTH_REDIRECTING)
-        redirect_libc(task->process);
+    if (!task->log || in_loader || observed->has_libc || task->process->tasks.length != 1)
+        return;
+
+    const char *program = task->process->image->path;
+    if (++observed->traps == TRAPS_WORTH_REDIRECTING)
+        g_hash_table_add(observer.busy_programs, g_strdup(program));
+    if (g_hash_table_contains(observer.busy_programs, program))
+        redirect_libc(task->process, instruction_pointer);
 }
 
 static bool changes_names(Action action)

@@ -176,10 +176,6 @@ static void redirect(Process *process, int memory, uint64_t start, const GArray 
     Observed *observed = &process->observed;
     uint8_t trampolines[MOST_SITES][TRAMPOLINE_BYTES];
     Redirection made[MOST_SITES];
-
-    if (!sites || !are_unchanged(process->record.pid, start, sites))
-        return;
-
     uint64_t first = observed->code + observed->code_used;
     size_t count = MIN(sites->len, (OBSERVER_CODE_BYTES - observed->code_used) / TRAMPOLINE_BYTES);
     for (size_t i = 0; i < count; i++) {
@@ -269,7 +265,8 @@ bool plant_install(Process *process, uint64_t code)
     observed->code = code;
     observed->code_used = size;
     g_clear_pointer(&observed->covered, g_free);
-    redirect(process, memory, observed->loader_start, observed->loader_sites);
+    if (are_unchanged(process->record.pid, observed->loader_start, observed->loader_sites))
+        redirect(process, memory, observed->loader_start, observed->loader_sites);
     return true;
 }
 
@@ -289,17 +286,34 @@ bool plant_take_failure(Process *process, int signal)
     return put(memory, observed->boot_page, covered, BOOT_BYTES) && jump(pid, observed->entry);
 }
 
-void plant_redirect_libc(Process *process)
+/* Where the code would start if the call were at one of these sites, or 0. */
+static uint64_t start_from_call(const GArray *sites, uint64_t after_call)
 {
-    pid_t pid = process->record.pid;
-    g_autoptr(GString) maps = procfs_read(pid, "maps");
-    Module libc;
+    for (guint i = 0; sites && i < sites->len; i++) {
+        const Site *site = &g_array_index(sites, Site, i);
+        uint64_t start = after_call - SYSCALL_BYTES - site->length - site->offset;
+        if (start % PAGE_SIZE == 0)
+            return start;
+    }
+    return 0;
+}
 
-    if (!find_module(maps, is_libc, &libc))
-        return;
+void plant_redirect_libc(Process *process, uint64_t after_call)
+{
+    /* Mostly it is the libc of the process before, which spares a reading of the maps. */
+    static const GArray *sites;
+    pid_t pid = process->record.pid;
+    Module libc = {.start = after_call ? start_from_call(sites, after_call) : 0};
+
+    if (!libc.start || !are_unchanged(pid, libc.start, sites)) {
+        g_autoptr(GString) maps = procfs_read(pid, "maps");
+        if (!find_module(maps, is_libc, &libc) || !(sites = sites_of(pid, &libc)) ||
+            !are_unchanged(pid, libc.start, sites))
+            return;
+    }
 
     AUTO_CLOSE int memory = procfs_open(pid, "mem", O_RDWR);
-    redirect(process, memory, libc.start, sites_of(pid, &libc));
+    redirect(process, memory, libc.start, sites);
 }
 
 bool plant_is_working(const Task *task)

@@ -23,8 +23,8 @@ bool plant_install(Process *process, uint64_t code);
 /* At a signal's stop. True if the signal only says that planting failed; it is then undone. */
 bool plant_take_failure(Process *process, int signal);
 
-/* While no thread of the process can run. */
-void plant_redirect_libc(Process *process);
+/* While no thread of the process can run. after_call is where one is trapped, or 0. */
+void plant_redirect_libc(Process *process, uint64_t after_call);
 
 /* Whether the code is there, and not switched off. */
 bool plant_is_working(const Task *task);

@@ -5,11 +5,13 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include "report/error.h"
 #include "sandbox/dispatch.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/observer.h"
 
 enum {
     MOST_LISTENING = 4,
@@ -17,10 +19,12 @@ enum {
     SWITCHES_OF_A_CROWD = 6, /* changes of caller within a window */
     QUIET_WINDOWS = 32,      /* that end a crowd: one job often computes while another calls */
     STACK_BYTES = 512 * 1024,
+    SHORT_SLICE_NANOSECONDS = 100 * 1000,
 };
 
 static struct {
     Tracer *tracer;
+    bool calls_are_few;
     GMutex mutex;
     unsigned wanted; /* how many should listen when all are idle */
     unsigned listening;
@@ -98,13 +102,34 @@ static bool end_call(void)
     return needed;
 }
 
+/* Where every call is trapped, a server that is woken for nothing must not displace one that has
+ * work. Beside the observer calls are few, and the caller's processor idles until one is served,
+ * so a short slice puts the server ahead of what is running. */
+static void choose_scheduling(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {0};
+
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    if (servers.calls_are_few)
+        attributes.slice = SHORT_SLICE_NANOSECONDS;
+    else
+        attributes.policy = SCHED_BATCH;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *serve(void *unused)
 {
     struct seccomp_notif request;
 
-    /* A server that is woken for nothing must not displace one that has work. */
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    choose_scheduling();
     while (listener_receive(servers.tracer->listener, &request)) {
         begin_call(request.pid);
         dispatch_call(servers.tracer, &request);
@@ -119,6 +144,7 @@ bool servers_start(Tracer *tracer, WeirError **error)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
     servers.tracer = tracer;
+    servers.calls_are_few = observer_is_open();
     servers.wanted = 1;
     listener_take_turns(tracer->listener, true);
 
