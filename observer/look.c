@@ -128,7 +128,6 @@ static long read_descriptor_link(const Looking *looking, char *name, long room)
 
 static long name_descriptor(const Looking *looking, char *name, long room)
 {
-    ObserverMemo *memo = &looking->log->base;
     struct statx status;
 
     status.stx_mask = status.stx_mode = status.stx_ino = status.stx_mnt_id = 0;
@@ -138,6 +137,7 @@ static long name_descriptor(const Looking *looking, char *name, long room)
         !S_ISDIR(status.stx_mode))
         return 0;
 
+    ObserverMemo *memo = &looking->log->bases[status.stx_ino % OBSERVER_BASES];
     uint64_t changed = (uint64_t)status.stx_ctime.tv_sec << 32 | status.stx_ctime.tv_nsec;
     long length = (long)recall(looking, memo, BASE_CYCLES);
     if (length > 0 && length < room && memo->inode == status.stx_ino &&
@@ -146,8 +146,9 @@ static long name_descriptor(const Looking *looking, char *name, long room)
 
     length = read_descriptor_link(looking, name, room);
     if (length > 0 && length < room && status.stx_mask & STATX_MNT_ID && looking->may_memorise)
-        memorise(memo, name, length,
-                 (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, changed, looking->moves});
+        memorise(
+            memo, name, length,
+            (Facts){looking->cycles, status.stx_ino, status.stx_mnt_id, changed, looking->moves});
     return length;
 }
 
@@ -378,8 +379,8 @@ static bool repeats_readlink(const Looking *looking, const Walk *walk)
 
     const ObserverRecord *earlier = log_find_alike(looking->log, draft, looking->moves);
     uint16_t type = earlier ? earlier->type : S_IFLNK;
-    if ((!type || S_ISDIR(type)) && kernel_call(__NR_readlink, (long)walk->route, (long)&byte, 1, 0) ==
-                              (type ? -EINVAL : -ENOENT)) {
+    if ((!type || S_ISDIR(type)) && kernel_call(__NR_readlink, (long)walk->route, (long)&byte, 1,
+                                                0) == (type ? -EINVAL : -ENOENT)) {
         draft->head.type = type;
         return true;
     }

@@ -64,14 +64,14 @@ static bool opens_at_once(unsigned type)
 }
 
 /* The errno that the look has already shown, negated, or 0. Compilers make most of their calls so:
- * realpath asks about each directory, and a header is sought in many. */
+ * realpath asks about each directory, and a header or a program is sought in many. */
 static int foregone_result(const ObserverFrame *frame, ObserverShape shape, const Looking *looking,
                            const ObserverRecord *found)
 {
     /* Only the kernel knows whether it would follow a link. */
     if (found->links > 0)
         return 0;
-    if (shape.kind == SHAPE_OPEN)
+    if (shape.kind == SHAPE_OPEN || shape.kind == SHAPE_EXECUTE)
         return !found->type && looking->has_glanced ? -ENOENT : 0;
     if (shape.kind != SHAPE_READLINK || S_ISLNK(found->type) ||
         (int)frame->arguments[shape.has_directory + 2] <= 0)
@@ -147,9 +147,11 @@ int observe(ObserverFrame *frame)
                                   .open_flags = opens ? flags & (O_PATH | O_DIRECTORY) : 0};
     bool is_named = shape.kind == SHAPE_LIST ? look_at_directory(&looking, &draft)
                                              : look_at_path(&looking, path, &draft);
-    if (!is_named || (opens && !opens_at_once(draft.head.type)) || !append(frame, &looking, &draft))
+    if (!is_named || (opens && !opens_at_once(draft.head.type)))
         return VERDICT_TRAP;
 
     frame->result = foregone_result(frame, shape, &looking, &draft.head);
+    if ((shape.kind == SHAPE_EXECUTE && !frame->result) || !append(frame, &looking, &draft))
+        return VERDICT_TRAP;
     return frame->result ? VERDICT_ANSWERED : VERDICT_MAKE;
 }

@@ -68,7 +68,14 @@ _Static_assert(offsetof(ObserverFrame, kept) == FRAME_KEPT &&
                    sizeof(ObserverFrame) == FRAME_BYTES,
                "entry.S has other offsets");
 
-typedef enum { SHAPE_NONE, SHAPE_OPEN, SHAPE_PROBE, SHAPE_READLINK, SHAPE_LIST } ShapeKind;
+typedef enum {
+    SHAPE_NONE,
+    SHAPE_OPEN,
+    SHAPE_PROBE,
+    SHAPE_READLINK,
+    SHAPE_LIST,
+    SHAPE_EXECUTE
+} ShapeKind;
 
 /* A row of the table of calls. The path is the first argument, or follows the directory. */
 typedef struct {
@@ -98,6 +105,7 @@ enum {
     OBSERVER_LOG_COUNT = 127,
     OBSERVER_LOG_BYTES = 0x8000,
     OBSERVER_RECENT = 1024,
+    OBSERVER_BASES = 7,
     OBSERVER_THREAD_BUCKETS = 4032,
 };
 
@@ -117,7 +125,7 @@ typedef struct {
     uint64_t inode;
     uint64_t mount;
     uint64_t changed; /* its ctime, which a rename sets */
-    uint32_t moves; /* as in ObserverLogs */
+    uint32_t moves;   /* as in ObserverLogs */
     uint32_t length;
     char name[216];
 } ObserverMemo;
@@ -132,12 +140,13 @@ typedef struct {
     uint32_t owner;
     uint32_t may_glance; /* which takes a descriptor for a moment, so not beside other threads */
     uint32_t used;
-    uint32_t serial;                  /* 0 once another task may have its memory, or a copy */
-    ObserverMemo route;               /* an absolute path that crosses no link */
-    ObserverMemo base;                /* the name behind a descriptor */
+    uint32_t serial;                        /* 0 once another task may have its memory, or a copy */
+    ObserverMemo route;                     /* an absolute path that crosses no link */
+    ObserverMemo bases[OBSERVER_BASES];     /* by inode: the names behind descriptors */
     ObserverRecent recent[OBSERVER_RECENT]; /* records, by hash */
-    uint64_t words[(OBSERVER_LOG_BYTES - 16 - 2 * sizeof(ObserverMemo) -
-                    OBSERVER_RECENT * sizeof(ObserverRecent)) / 8];
+    uint64_t words[(OBSERVER_LOG_BYTES - 16 - (1 + OBSERVER_BASES) * sizeof(ObserverMemo) -
+                    OBSERVER_RECENT * sizeof(ObserverRecent)) /
+                   8];
 } ObserverLog;
 
 typedef struct {

@@ -157,7 +157,12 @@ void files_touch_found(Call *call, uint64_t open_flags, const Resolved *file)
     Operands operands;
 
     operands.how.flags = open_flags;
-    if (touch_links(call, file))
+    if (!touch_links(call, file))
+        return;
+    /* An exec that can succeed is trapped. */
+    if (call->info->action == ACTION_EXECUTE)
+        touch_object(call, file, WEIR_ACCESS_EXECUTE, WEIR_RIGHT_EXECUTE);
+    else
         touch_one(call, &operands, file);
 }
 

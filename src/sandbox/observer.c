@@ -86,11 +86,6 @@ void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorde
     observer_calls_admit(!confinement->enforces);
 }
 
-bool observer_is_open(void)
-{
-    return observer.is_open;
-}
-
 /* From now on every call is trapped. What is under way is still read. */
 static void close_for_all(void)
 {
@@ -179,7 +174,9 @@ static void give_log(Task *task)
     log_of(reader)->used = 0;
     log_of(reader)->owner = task->tid;
     log_of(reader)->serial = task->process->observed.has_company ? 0 : ++observer.last_serial;
-    log_of(reader)->route.cycles = log_of(reader)->base.cycles = 0;
+    log_of(reader)->route.cycles = 0;
+    for (size_t i = 0; i < OBSERVER_BASES; i++)
+        log_of(reader)->bases[i].cycles = 0;
     log_of(reader)->may_glance =
         task->process->tasks.length == 1 && !observer.confinement->enforces;
     observer.logs->log_of[bucket] = task->log;
@@ -352,8 +349,6 @@ static void speed_up(Task *task, uint64_t instruction_pointer)
     bool in_loader =
         instruction_pointer >= observed->loader_start && instruction_pointer < observed->loader_end;
 
-    if (!task->log)
-        give_log(task);
     if (!task->log || in_loader || observed->has_libc || task->process->tasks.length != 1)
         return;
 
@@ -400,8 +395,13 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer)
     }
     if (call->info->action == ACTION_REMAP)
         close_for_all();
-    if (observer.is_open && task->process->observed.code && call->abi == ABI_X86_64 &&
-        observer_shape(call->info->numbers[ABI_X86_64]).kind != SHAPE_NONE)
+    if (!observer.is_open || !task->process->observed.code || call->abi != ABI_X86_64)
+        return false;
+
+    ShapeKind kind = observer_shape(call->info->numbers[ABI_X86_64]).kind;
+    if (kind != SHAPE_NONE && !task->log)
+        give_log(task);
+    if (kind != SHAPE_NONE && kind != SHAPE_EXECUTE)
         speed_up(task, instruction_pointer);
     return false;
 }

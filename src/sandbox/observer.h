@@ -8,7 +8,6 @@
 
 /* Before the filter is built. */
 void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorder *recorder);
-bool observer_is_open(void);
 
 /* A process or a thread has been added to the tree, and has not yet run. parent may be NULL. */
 void observer_note_process(Process *process, Process *parent);

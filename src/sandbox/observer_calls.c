@@ -18,6 +18,8 @@ static ShapeKind kind_of(const CallInfo *info)
         return SHAPE_READLINK;
     case ACTION_ENUMERATE:
         return SHAPE_LIST;
+    case ACTION_EXECUTE:
+        return strchr(info->signature, ARG_AT_FLAGS) ? SHAPE_NONE : SHAPE_EXECUTE;
     default:
         return SHAPE_NONE;
     }
@@ -65,6 +67,8 @@ const TrapCondition *observer_trap_despite_pass(Abi abi, uint32_t number)
         return NULL;
 
     ObserverShape shape = observer_shape(number);
+    if (shape.kind == SHAPE_EXECUTE)
+        return NULL;
     if (shape.kind == SHAPE_OPEN)
         return &if_changing[shape.has_directory];
     return shape.kind != SHAPE_NONE || (admits_glance && number == SYS_openat2) ? &never : NULL;

@@ -1,6 +1,6 @@
 /* A lone caller is served fastest by one thread that takes turns with it on one processor. But that
  * would draw a parallel build onto one processor too. So while callers interleave, the kernel
- * places them freely and more threads serve. Each call wakes every idle server, hence so few. */
+ * places them freely, and in a flood more threads serve. Each call wakes every idle one of them. */
 #include "sandbox/servers.h"
 
 #include <pthread.h>
@@ -11,20 +11,19 @@
 #include "sandbox/dispatch.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
-#include "sandbox/observer.h"
 
 enum {
     MOST_LISTENING = 4,
     WINDOW_CALLS = 128,
     SWITCHES_OF_A_CROWD = 6, /* changes of caller within a window */
     QUIET_WINDOWS = 32,      /* that end a crowd: one job often computes while another calls */
+    FLOOD_MICROSECONDS = 30 * 1000, /* the most that a window then takes */
     STACK_BYTES = 512 * 1024,
     SHORT_SLICE_NANOSECONDS = 100 * 1000,
 };
 
 static struct {
     Tracer *tracer;
-    bool calls_are_few;
     GMutex mutex;
     unsigned wanted; /* how many should listen when all are idle */
     unsigned listening;
@@ -36,6 +35,8 @@ static struct {
     unsigned calls;
     unsigned switches;
     unsigned windows_left; /* until the crowd is taken to have gone */
+    gint64 window_began;
+    bool is_flooded;
 } servers;
 
 static void *serve(void *unused);
@@ -54,19 +55,39 @@ static int add_server(void)
     return failure;
 }
 
-static void set_crowded(bool crowded)
+static unsigned most_servers(void)
 {
     cpu_set_t usable;
-    int processors =
-        sched_getaffinity(0, sizeof usable, &usable) ? MOST_LISTENING : CPU_COUNT(&usable);
 
-    servers.wanted = crowded ? MIN(processors, MOST_LISTENING) : 1;
-    listener_take_turns(servers.tracer->listener, !crowded);
-    for (unsigned i = 1; i < servers.wanted; i++)
-        add_server();
+    return sched_getaffinity(0, sizeof usable, &usable) ? MOST_LISTENING
+                                                        : MIN(CPU_COUNT(&usable), MOST_LISTENING);
 }
 
-static void begin_call(uint32_t tid)
+static void end_window(void)
+{
+    gint64 now = g_get_monotonic_time();
+    bool was_crowded = servers.windows_left > 0;
+
+    servers.windows_left = servers.switches >= SWITCHES_OF_A_CROWD
+                               ? QUIET_WINDOWS
+                               : servers.windows_left - was_crowded;
+    servers.is_flooded = now - servers.window_began < FLOOD_MICROSECONDS;
+    servers.window_began = now;
+    servers.calls = servers.switches = 0;
+
+    bool is_crowded = servers.windows_left > 0;
+    if (is_crowded != was_crowded)
+        listener_take_turns(servers.tracer->listener, !is_crowded);
+    if (!is_crowded || !servers.is_flooded) {
+        servers.wanted = 1;
+    } else if (servers.wanted == 1) {
+        for (unsigned most = most_servers(); servers.wanted < most; servers.wanted++)
+            add_server();
+    }
+}
+
+/* True in a flood. */
+static bool begin_call(uint32_t tid)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
@@ -79,16 +100,9 @@ static void begin_call(uint32_t tid)
 
     servers.switches += tid != servers.last_caller;
     servers.last_caller = tid;
-    if (++servers.calls < WINDOW_CALLS)
-        return;
-
-    bool was_crowded = servers.windows_left > 0;
-    servers.windows_left = servers.switches >= SWITCHES_OF_A_CROWD
-                               ? QUIET_WINDOWS
-                               : servers.windows_left - was_crowded;
-    servers.calls = servers.switches = 0;
-    if (was_crowded != (servers.windows_left > 0))
-        set_crowded(!was_crowded);
+    if (++servers.calls == WINDOW_CALLS)
+        end_window();
+    return servers.is_flooded;
 }
 
 /* False if this server is now one too many. */
@@ -102,10 +116,9 @@ static bool end_call(void)
     return needed;
 }
 
-/* Where every call is trapped, a server that is woken for nothing must not displace one that has
- * work. Beside the observer calls are few, and the caller's processor idles until one is served,
- * so a short slice puts the server ahead of what is running. */
-static void choose_scheduling(void)
+/* In a flood, a server that is woken for nothing must not displace one that has work. Otherwise the
+ * caller's processor idles until it is served, so a short slice puts the server first. */
+static void choose_scheduling(bool is_flooded)
 {
     struct {
         uint32_t size, policy;
@@ -116,22 +129,23 @@ static void choose_scheduling(void)
     } attributes = {0};
 
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
-        attributes.policy != SCHED_OTHER)
+        (attributes.policy != SCHED_OTHER && attributes.policy != SCHED_BATCH))
         return;
-    if (servers.calls_are_few)
-        attributes.slice = SHORT_SLICE_NANOSECONDS;
-    else
-        attributes.policy = SCHED_BATCH;
+    attributes.policy = is_flooded ? SCHED_BATCH : SCHED_OTHER;
+    attributes.slice = is_flooded ? 0 : SHORT_SLICE_NANOSECONDS;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 static void *serve(void *unused)
 {
     struct seccomp_notif request;
+    bool was_flooded = false;
 
-    choose_scheduling();
+    choose_scheduling(was_flooded);
     while (listener_receive(servers.tracer->listener, &request)) {
-        begin_call(request.pid);
+        bool is_flooded = begin_call(request.pid);
+        if (is_flooded != was_flooded)
+            choose_scheduling(was_flooded = is_flooded);
         dispatch_call(servers.tracer, &request);
         if (!end_call())
             break;
@@ -144,7 +158,7 @@ bool servers_start(Tracer *tracer, WeirError **error)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
     servers.tracer = tracer;
-    servers.calls_are_few = observer_is_open();
+    servers.window_began = g_get_monotonic_time();
     servers.wanted = 1;
     listener_take_turns(tracer->listener, true);
 
