@@ -29,6 +29,8 @@ ComparedSide spelling_of(uint64_t number, unsigned width, Spelling spelling)
         side.size = g_snprintf(text, sizeof side.bytes, "%0*" PRIx64, (int)(2 * width), number);
     else if (spelling == SPELLING_UPPER_HEX)
         side.size = g_snprintf(text, sizeof side.bytes, "%0*" PRIX64, (int)(2 * width), number);
+    else if (spelling == SPELLING_OCTAL)
+        side.size = g_snprintf(text, sizeof side.bytes, "%" PRIo64, number);
     for (unsigned i = 0; spelling < SPELLING_DECIMAL && i < width; i++, number >>= 8)
         side.bytes[spelling == SPELLING_BIG_ENDIAN ? width - 1 - i : i] = (uint8_t)number;
     return side;
