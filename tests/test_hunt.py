@@ -114,14 +114,23 @@ def test_an_index_is_brought_to_the_edge_of_its_block(weir, hunted):
     assert Path(finding["input"]).read_bytes()[1] & 15 == 8
 
 
-def test_a_hash_is_mended_without_a_solver(weir, programs):
-    seed(weir, b"sixteen odd byte" + str(scrambled(b"sixteen odd byte")).encode())
-    command = [programs("hunted", "-O2"), "hashed"]
+@pytest.mark.parametrize("base, form", [(10, b"%d"), (8, b"%o")])
+def test_a_hash_is_mended_without_a_solver(weir, programs, base, form):
+    seed(weir, b"sixteen odd byte" + form % scrambled(b"sixteen odd byte"))
+    command = [programs("hunted", "-O2"), f"hashed-{base}"]
     finding = only(hunt(weir, command, *UNTIL_FOUND, "--no-solving").report["findings"])
     content = Path(finding["input"]).read_bytes()
-    assert content.startswith(b"null") and int(content[16:]) == scrambled(content[:16])
+    assert content.startswith(b"null") and int(content[16:], base) == scrambled(content[:16])
     # Inlined, and still in the stack.
     assert [frame["function"] for frame in finding["stack"][:2]] == ["fault", "main"]
+
+
+def test_a_sum_that_must_be_zero_is_solved(weir):
+    require("z3")
+    command = build_parser(weir, "firmware", "-O0")
+    seed(weir, b":011040AF\n")
+    finding = only(hunt(weir, command, *UNTIL_FOUND).report["findings"])
+    assert finding["location"]["line"] == MANIFEST["firmware"]["line"]
 
 
 def test_a_finding_shows_its_fault_to_the_sanitizer_and_not_in_the_twin(weir):

@@ -45,7 +45,8 @@ def test_a_build(weir):
         processes=[process(wall_ms=41), process(2, 1, "/cc", wall_ms=20),
                    process(3, 1, "/cc", start_ms=20, wall_ms=18)],
         connections=[connection("connect", "127.0.0.1:80"),
-                     connection("connect", "/run/nscd/socket", "unix")])
+                     connection("connect", "/run/nscd/socket", "unix"),
+                     {**connection("connect", "/var/run/nscd/socket", "unix"), "allowed": False}])
     assert summary(weir, document) == """\
 weir: make exited with 0 after 41ms
   Wrote       obj/*.o (30), app

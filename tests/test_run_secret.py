@@ -339,6 +339,13 @@ def test_a_misspelt_secret_is_pointed_out(sandbox):
     assert "does not exist" not in sandbox.run("--secret vault", "true").stderr
 
 
+def test_a_misspelt_secret_in_a_policy_file_is_pointed_out(sandbox, workspace):
+    (workspace / "p.json").write_text('{"format": 1, "secret": ["vault", "valut"]}')
+    (warning,) = [line for line in sandbox.run("--policy p.json", "true").stderr.splitlines()
+                  if "does not exist" in line]
+    assert 'p.json:1: secret "valut" does not exist' in warning
+
+
 def test_no_flag_is_offered_once_the_network_has_closed(sandbox, servers):
     result = sandbox.python(SECRET, PRELUDE + """
 secret()

@@ -273,14 +273,13 @@ static bool load_files(PolicyOptions *options, WeirPolicy *policy)
 }
 
 /* A slip in the name would leave the real secret readable, and the network open. */
-static void mention_absent_secrets(char **paths)
+static void mention_absent_secrets(const WeirPolicy *policy)
 {
-    for (; paths && *paths; paths++) {
-        if (access(*paths, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
-            continue;
-
-        g_autofree char *shown = weir_printable(*paths);
-        cli_say("--secret %s does not exist; it guards only what is put there later", shown);
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        if (rule->kind == RULE_SECRET && access(rule->path, F_OK) < 0 &&
+            (errno == ENOENT || errno == ENOTDIR))
+            cli_say("%s does not exist; it guards only what is put there later", rule->origin);
     }
 }
 
@@ -310,7 +309,7 @@ WeirPolicy *policy_options_build(PolicyOptions *options, const Usage *usage)
         weir_policy_set_defaults(policy, false);
     if (!set_after_network(options, usage, policy))
         return NULL;
-    mention_absent_secrets(options->secrets);
+    mention_absent_secrets(policy);
     return g_steal_pointer(&policy);
 }
 

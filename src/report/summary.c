@@ -302,7 +302,7 @@ static void add_network(Summary *summary)
     for (size_t i = 0; (connection = weir_report_connection(summary->report, i)); i++) {
         bool implied = connection->kind == WEIR_CONNECTION_BIND &&
                        g_hash_table_contains(implied_binds, connection->address);
-        if (connection->allowed && (implied || places_is_system_socket(connection->address)))
+        if ((connection->allowed && implied) || places_is_system_socket(connection->address))
             continue;
         if (!connection->allowed && has_refusals(summary))
             continue;

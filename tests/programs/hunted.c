@@ -57,7 +57,8 @@ int main(int argc, char **argv)
         overrun(input[1] & 15);
     if (strcmp(mode, "secret") == 0 && scrambled() == strtoul(getenv("SECRET") ?: "", NULL, 10))
         fault();
-    if (strcmp(mode, "hashed") == 0 && scrambled() == strtoul(input + 16, NULL, 10) &&
+    if (strncmp(mode, "hashed-", 7) == 0 &&
+        scrambled() == strtoul(input + 16, NULL, (int)strtol(mode + 7, NULL, 10)) &&
         strncmp(input, "null", 4) == 0)
         fault();
     if (strcmp(mode, "escape") == 0)
