@@ -100,6 +100,23 @@ static bool passes(Slot guard)
     return !guard.size || formula_log[guard.at];
 }
 
+/* An index may have left its object already, which the address's constant part still names. */
+static void find_bounds(const FormulaStep *step, Formula address, Addr *start, Addr *end)
+{
+    Addr stack = word_in(step->stack), base_start = 0, base_end = 0;
+    bool is_held = bounds_of(address.value, step->instruction, stack, start, end);
+
+    if (formula_shape(address)->op != FORMULA_ADD)
+        return;
+
+    Formula base = formula_operand(address, 1);
+    if (!base.node && bounds_of(base.value, step->instruction, stack, &base_start, &base_end) &&
+        (!is_held || base_start == base.value)) {
+        *start = base_start;
+        *end = base_end;
+    }
+}
+
 static Formula note_access(FormulaStep *step, UInt size)
 {
     Formula address = formula_in(step->operands[0]);
@@ -110,7 +127,7 @@ static Formula note_access(FormulaStep *step, UInt size)
     step->runs++;
     if (options.journal >= 0 && step->runs > EAGER_ACCESSES && step->runs & (step->runs - 1))
         return address;
-    bounds_of(address.value, step->instruction, word_in(step->stack), &start, &end);
+    find_bounds(step, address, &start, &end);
     formula_event(EVENT_ACCESS, address, &(FormulaEvent){.size = size, .start = start, .end = end});
     return address;
 }

@@ -93,6 +93,10 @@ static void ask_bounds(Pursuit *pursuit, const FormulaEvent *event, bool upwards
         return;
     }
 
+    /* It is outside already, and that counts once the instruction has been seen inside. */
+    if (upwards ? event->value >= edge : event->value <= edge)
+        ask_range(pursuit, node, event->start, event->end - 1, KEEP_BRANCHES);
+
     /* Just outside is surest to be noticed, since another object may lie further off. */
     Want just = {node, upwards ? edge : edge - near, upwards ? edge + near : edge};
     Goal goal = {&just, 1};
