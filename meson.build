@@ -163,6 +163,8 @@ install_data(
   install_dir: datadir / 'bash-completion/completions',
 )
 install_data('LICENSE', 'data/libsodium.LICENSE', install_dir: datadir / 'doc/weir')
+install_data('README.md', install_dir: datadir / 'doc/weir')
+install_subdir('docs', install_dir: datadir / 'doc/weir', exclude_directories: 'man')
 
 if get_option('engine')
   subdir('engine')

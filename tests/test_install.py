@@ -32,6 +32,8 @@ CONTENTS = {
         "weir-engine/weir-amd64-linux", "weir-engine/taintgrind-amd64-linux",
         "weir-engine/vgpreload_core-amd64-linux.so")),
     "share/doc/weir/engine.COPYING",
+    "share/doc/weir/README.md",
+    "share/doc/weir/docs/guides.md",
     "share/bash-completion/completions/weir",
     "share/bash-completion/completions/gravelbox",
     *(f"share/weir/{name}" for name in (

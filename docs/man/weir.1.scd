@@ -114,7 +114,11 @@ _LIBDIR_/weir-engine/
 _PREFIX_/share/weir/report.schema.json, _PREFIX_/share/weir/policy.schema.json
 	The JSON Schemas of a report and of a policy file.
 
+_PREFIX_/share/doc/weir/README.md
+	The start of the manual, with a guide for each kind of work.
+
 # SEE ALSO
 
-*weir-watch*(1), *weir-run*(1), *weir-taint*(1), *weir-policy*(1), *weir-report*(1),
-*weir-solve*(1), *weir-hunt*(1), *weir-cve*(1), *libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)
+*weir-watch*(1), *weir-run*(1), *weir-policy*(1), *weir-taint*(1), *weir-solve*(1),
+*weir-hunt*(1), *weir-record*(1), *weir-decode*(1), *weir-replay*(1), *weir-report*(1),
+*weir-diff*(1), *weir-cve*(1), *libweir*(3), *gravelbox*(1), *taintgrind*(1), *strace*(1)
