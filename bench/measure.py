@@ -51,7 +51,21 @@ class Bench:
         return program
 
     def medians(self, commands: Sequence[Command], rounds: int) -> list[float]:
-        """Each command's median wall time, in seconds, after a round that warms the caches.
+        """Each command's median wall time, in seconds."""
+        return [statistics.median(times) for times in self._samples(commands, rounds)]
+
+    def pairs(self, label: str, command: Command, baseline: Command, rounds: int,
+              at_most: float | None = None) -> Row:
+        """The median ratio of runs made back to back, which a drifting machine moves least."""
+        ours, theirs = self._samples([command, baseline], rounds)
+        ratios = sorted(one / other for one, other in zip(ours, theirs))
+        quarter = len(ratios) // 4
+        return Row(label, statistics.median(ratios),
+                   f"middle half {ratios[quarter]:.2f} to {ratios[-1 - quarter]:.2f}, "
+                   f"of {statistics.median(theirs) * 1e3:.1f} ms", at_most)
+
+    def _samples(self, commands: Sequence[Command], rounds: int) -> list[list[float]]:
+        """Wall times, after a round that warms the caches.
 
         The commands take turns and the order rotates, so that drift falls on all alike.
         """
@@ -60,7 +74,7 @@ class Bench:
             for turn in range(len(commands)):
                 index = (number + turn) % len(commands)
                 samples[index].append(self._time(commands[index]))
-        return [statistics.median(times[1:]) for times in samples]
+        return [times[1:] for times in samples]
 
     def _time(self, command: Command) -> float:
         started = time.perf_counter()

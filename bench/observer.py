@@ -5,33 +5,32 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measure import Bench, Command, Row, case, ratio
+from bench.measure import Bench, Command, Row, case
 from bench.watch import STRACE, watched, write_build
 
 ROOT = Path(__file__).resolve().parent.parent
+PEER_ROUNDS = 7
 SHELL_LOOP = "n=0; while [ $n -lt 1000 ]; do /bin/true; n=$((n + 1)); done"
 
 
 def against_bare(bench: Bench, name: str, command: Command, rounds: int,
                  at_most: float | None = None) -> Iterator[Row]:
     trapping: Command = [bench.weir, "watch", "--no-observer", "-o", "report.json", "--", *command]
-    weir, trapped, strace, bare = bench.medians(
-        [watched(bench, *command), trapping, [*STRACE, *command], command], rounds)
-    yield ratio(f"{name}: weir / bare", weir, bare, at_most)
-    yield ratio(f"{name}: --no-observer / bare", trapped, bare)
-    yield ratio(f"{name}: strace / bare", strace, bare)
+    yield bench.pairs(f"{name}: weir / bare", watched(bench, *command), command, rounds, at_most)
+    yield bench.pairs(f"{name}: --no-observer / bare", trapping, command, PEER_ROUNDS)
+    yield bench.pairs(f"{name}: strace / bare", [*STRACE, *command], command, PEER_ROUNDS)
 
 
 @case
 def headers(bench: Bench) -> Iterator[Row]:
     """make -j2 over 30 small header-heavy C files, against bare"""
-    yield from against_bare(bench, "make", write_build(bench), rounds=9, at_most=1.2)
+    yield from against_bare(bench, "make", write_build(bench), rounds=41, at_most=1.2)
 
 
 @case
 def grep(bench: Bench) -> Iterator[Row]:
     """grep -rc include /usr/include, against bare"""
-    yield from against_bare(bench, "grep", ["grep", "-rc", "include", "/usr/include"], rounds=11,
+    yield from against_bare(bench, "grep", ["grep", "-rc", "include", "/usr/include"], rounds=41,
                             at_most=1.5)
 
 
@@ -58,8 +57,7 @@ def itself(bench: Bench) -> Iterator[Row]:
                     "-Dengine=false", "-Dunit_tests=disabled", "build", ROOT],
                    cwd=bench.directory, capture_output=True, check=True)
     build = ["sh", "-ec", "ninja -C build -t clean; ninja -C build -j2 weir weir-supervisor"]
-    weir, bare = bench.medians([watched(bench, *build), build], rounds=7)
-    yield ratio("weir / bare", weir, bare, at_most=1.1)
+    yield bench.pairs("weir / bare", watched(bench, *build), build, rounds=7, at_most=1.1)
 
 
 @case
@@ -67,7 +65,5 @@ def reported(bench: Bench) -> Iterator[Row]:
     """that make -j2 under weir run --observer with the JSON report, against bare"""
     build = write_build(bench)
     run: Command = [bench.weir, "run", "--write", "."]
-    observed, quiet, bare = bench.medians(
-        [[*run, "--observer", "-o", "report.json", *build], [*run, "--quiet", *build], build], 9)
-    yield ratio("--observer / bare", observed, bare)
-    yield ratio("--quiet / bare", quiet, bare)
+    for options in ["--observer", "-o", "report.json"], ["--quiet"]:
+        yield bench.pairs(f"{options[0]} / bare", [*run, *options, *build], build, rounds=9)

@@ -42,10 +42,9 @@ def secret(bench: Bench) -> Iterator[Row]:
     build = write_build(bench)
     (bench.directory / ".env").touch()
     for mode in "-o report.json", "--quiet":
-        guarded, denied = bench.medians(
-            [confined(bench, f"{mode} --write . --connect *:443 {rule} .env", *build)
-             for rule in ("--secret", "--deny")], rounds=7)
-        yield ratio(f"{mode}: secret / deny", guarded, denied, at_most=1)
+        guarded, denied = (confined(bench, f"{mode} --write . --connect *:443 {rule} .env", *build)
+                           for rule in ("--secret", "--deny"))
+        yield bench.pairs(f"{mode}: secret / deny", guarded, denied, rounds=11, at_most=1)
 
 
 @case

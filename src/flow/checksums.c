@@ -175,7 +175,7 @@ static void add_suspects(const Lesson *lesson, const RunOutcome *outcome, GArray
         for (int way = 0; way < 2 * SPELLING_COUNT; way++) {
             Checksum checksum = {pair->site, way % 2, way / 2, spelling_width(pair)};
             Mismatch suspect = of_numbers(checksum, pair);
-            /* A sum that must come to zero stands nowhere in the input, and is left to the solver. */
+            /* A sum that must be zero stands nowhere in the input, and is left to the solver. */
             if (spelling_is_distinct(checksum.spelling, checksum.width) &&
                 pair->sides[!checksum.stored_side] != 0)
                 g_array_append_val(suspects, suspect);
