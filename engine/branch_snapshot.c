@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "branch_snapshot.h"
 
-#include <elf.h>
-
 #include "branch_channel.h"
 #include "branch_code.h"
 #include "branch_packets.h"
 #include "branches.h"
+#include "elf_types.h"
 #include "supervisor.h"
-
-#if defined(VGA_amd64)
-typedef Elf64_Ehdr FileHeader;
-typedef Elf64_Shdr Section;
-#else
-typedef Elf32_Ehdr FileHeader;
-typedef Elf32_Shdr Section;
-#endif
 
 #define LARGEST_MAPPING (1ULL << 31)
 #define LONGEST_INSTRUCTION 15

@@ -3,15 +3,7 @@
 
 #include <pub_tool_rangemap.h>
 
-#include <elf.h>
-
-#if defined(VGA_amd64)
-typedef Elf64_Ehdr FileHeader;
-typedef Elf64_Shdr Section;
-#else
-typedef Elf32_Ehdr FileHeader;
-typedef Elf32_Shdr Section;
-#endif
+#include "elf_types.h"
 
 /* Of a unit in .debug_aranges. Pairs of an address and a length follow. */
 typedef struct {
