@@ -53,6 +53,7 @@ supervisor_sources = files(
   'root.c',
   'rulebook.c',
   'ruling.c',
+  'seats.c',
   'secrets.c',
   'send.c',
   'servers.c',

@@ -1,16 +1,16 @@
 /* A lone caller is served fastest by one thread that takes turns with it on one processor. But that
- * would draw a parallel build onto one processor too. So while callers interleave, the kernel
- * places them freely, and in a flood more threads serve. Each call wakes every idle one of them. */
+ * would draw a parallel build onto one processor too. So while callers interleave, each processor
+ * gets a server of its own. A call wakes them all, and the one whose processor the caller has just
+ * left takes it. With too many processors for that, a few serve anywhere, and only in a flood. */
 #include "sandbox/servers.h"
 
 #include <pthread.h>
-#include <sched.h>
-#include <sys/syscall.h>
 
 #include "report/error.h"
 #include "sandbox/dispatch.h"
 #include "sandbox/listener.h"
 #include "sandbox/lock.h"
+#include "sandbox/seats.h"
 
 enum {
     MOST_LISTENING = 4,
@@ -19,11 +19,11 @@ enum {
     QUIET_WINDOWS = 32,      /* that end a crowd: one job often computes while another calls */
     FLOOD_MICROSECONDS = 30 * 1000, /* the most that a window then takes */
     STACK_BYTES = 512 * 1024,
-    SHORT_SLICE_NANOSECONDS = 100 * 1000,
 };
 
 static struct {
     Tracer *tracer;
+    unsigned processors;
     GMutex mutex;
     unsigned wanted; /* how many should listen when all are idle */
     unsigned listening;
@@ -36,7 +36,6 @@ static struct {
     unsigned switches;
     unsigned windows_left; /* until the crowd is taken to have gone */
     gint64 window_began;
-    bool is_flooded;
 } servers;
 
 static void *serve(void *unused);
@@ -49,45 +48,42 @@ static int add_server(void)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    seats_free_child(&attributes);
     int failure = pthread_create(&thread, &attributes, serve, NULL);
     pthread_attr_destroy(&attributes);
     servers.listening += !failure;
     return failure;
 }
 
-static unsigned most_servers(void)
+static bool can_seat_all(void)
 {
-    cpu_set_t usable;
-
-    return sched_getaffinity(0, sizeof usable, &usable) ? MOST_LISTENING
-                                                        : MIN(CPU_COUNT(&usable), MOST_LISTENING);
+    return servers.processors <= MOST_LISTENING;
 }
 
 static void end_window(void)
 {
     gint64 now = g_get_monotonic_time();
     bool was_crowded = servers.windows_left > 0;
+    bool is_flooded = now - servers.window_began < FLOOD_MICROSECONDS;
 
     servers.windows_left = servers.switches >= SWITCHES_OF_A_CROWD
                                ? QUIET_WINDOWS
                                : servers.windows_left - was_crowded;
-    servers.is_flooded = now - servers.window_began < FLOOD_MICROSECONDS;
     servers.window_began = now;
     servers.calls = servers.switches = 0;
 
     bool is_crowded = servers.windows_left > 0;
     if (is_crowded != was_crowded)
         listener_take_turns(servers.tracer->listener, !is_crowded);
-    if (!is_crowded || !servers.is_flooded) {
+    if (!is_crowded || !(is_flooded || can_seat_all())) {
         servers.wanted = 1;
-    } else if (servers.wanted == 1) {
-        for (unsigned most = most_servers(); servers.wanted < most; servers.wanted++)
+    } else {
+        for (; servers.wanted < MIN(servers.processors, MOST_LISTENING); servers.wanted++)
             add_server();
     }
 }
 
-/* True in a flood. */
-static bool begin_call(uint32_t tid)
+static void begin_call(uint32_t tid)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
@@ -102,7 +98,6 @@ static bool begin_call(uint32_t tid)
     servers.last_caller = tid;
     if (++servers.calls == WINDOW_CALLS)
         end_window();
-    return servers.is_flooded;
 }
 
 /* False if this server is now one too many. */
@@ -116,40 +111,38 @@ static bool end_call(void)
     return needed;
 }
 
-/* In a flood, a server that is woken for nothing must not displace one that has work. Otherwise the
- * caller's processor idles until it is served, so a short slice puts the server first. */
-static void choose_scheduling(bool is_flooded)
+/* Among several, a server that is woken for nothing must not displace a thread that has work. A
+ * lone one goes first, since its caller's processor idles meanwhile. Returns whether there are
+ * several. */
+static bool settle_in(bool had_company)
 {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice, deadline, period;
-    } attributes = {0};
+    g_mutex_lock(&servers.mutex);
+    bool has_company = servers.wanted > 1;
+    g_mutex_unlock(&servers.mutex);
 
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
-        (attributes.policy != SCHED_OTHER && attributes.policy != SCHED_BATCH))
-        return;
-    attributes.policy = is_flooded ? SCHED_BATCH : SCHED_OTHER;
-    attributes.slice = is_flooded ? 0 : SHORT_SLICE_NANOSECONDS;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    if (has_company && can_seat_all())
+        seats_take();
+    else
+        seats_leave();
+    if (has_company != had_company)
+        seats_be_patient(has_company);
+    return has_company;
 }
 
 static void *serve(void *unused)
 {
     struct seccomp_notif request;
-    bool was_flooded = false;
+    bool has_company = false;
 
-    choose_scheduling(was_flooded);
-    while (listener_receive(servers.tracer->listener, &request)) {
-        bool is_flooded = begin_call(request.pid);
-        if (is_flooded != was_flooded)
-            choose_scheduling(was_flooded = is_flooded);
-        dispatch_call(servers.tracer, &request);
-        if (!end_call())
+    seats_be_patient(has_company);
+    do {
+        has_company = settle_in(has_company);
+        if (!listener_receive(servers.tracer->listener, &request))
             break;
-    }
+        begin_call(request.pid);
+        dispatch_call(servers.tracer, &request);
+    } while (end_call());
+    seats_leave();
     return unused;
 }
 
@@ -158,9 +151,11 @@ bool servers_start(Tracer *tracer, WeirError **error)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
 
     servers.tracer = tracer;
+    servers.processors = seats_init();
     servers.window_began = g_get_monotonic_time();
     servers.wanted = 1;
     listener_take_turns(tracer->listener, true);
+    seats_be_patient(false); /* every stopped task waits for this thread */
 
     int failure = add_server();
     return !failure || error_set(error, WEIR_STEP_SET_UP, NULL, failure, "cannot start a thread");
