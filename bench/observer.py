@@ -32,6 +32,9 @@ def grep(bench: Bench) -> Iterator[Row]:
     """grep -rc include /usr/include, against bare"""
     yield from against_bare(bench, "grep", ["grep", "-rc", "include", "/usr/include"], rounds=41,
                             at_most=1.5)
+    # With its output thrown away, grep reads each file only up to the first match.
+    hasty = ["sh", "-c", "exec grep -rc include /usr/include >/dev/null"]
+    yield bench.pairs("to /dev/null: weir / bare", watched(bench, *hasty), hasty, 41, at_most=1.5)
 
 
 @case

@@ -4,9 +4,11 @@ enum { HEAD_WORDS = sizeof(ObserverRecord) / 8 };
 
 static size_t end_draft(Draft *draft)
 {
-    while (draft->head.size % 8)
-        draft->bytes[draft->head.size++] = '\0';
-    return draft->head.size / 8;
+    size_t count = (draft->head.size + 7U) / 8;
+
+    draft->words[count - 1] &= ~0ULL >> 8 * (count * 8 - draft->head.size);
+    draft->head.size = count * 8;
+    return count;
 }
 
 static size_t slot_of(const Draft *draft, size_t count)

@@ -7,6 +7,7 @@
 #include <linux/stat.h>
 
 #include "observer/kernel.h"
+#include "observer/text.h"
 
 enum { TEXT_BYTES = 512, MAGIC_LINK_SIZE = 64, ABSENT = 0, UNSURE = -1 };
 
@@ -20,7 +21,7 @@ typedef struct {
     Draft *draft;
 
     /* What has been walked. It crosses no link, so tidying it as text gives the canonical path. */
-    char route[TEXT_BYTES];
+    char route[TEXT_BYTES + WORD_BYTES];
     size_t length;
 
     /* What is left lies at the end of its buffer, so that a link's text can go in front. */
@@ -35,24 +36,6 @@ typedef struct {
     uint64_t changed;
     uint32_t moves;
 } Facts;
-
-static size_t length_of(const char *text)
-{
-    size_t length = 0;
-
-    while (text[length])
-        length++;
-    return length;
-}
-
-static char *copy(char *to, const char *from, size_t length)
-{
-    for (; length >= 8; length -= 8, to += 8, from += 8)
-        __builtin_memcpy(to, from, 8);
-    while (length-- > 0)
-        *to++ = *from++;
-    return to;
-}
 
 static const char *component_end(const char *text)
 {
@@ -183,14 +166,18 @@ static char *append_tidied(const char *name, char *at, const char *route)
     return at;
 }
 
-/* Without a branch for each byte, since most paths are. */
+/* Most paths are. What lies beyond the NUL can only make it doubt. */
 static bool is_surely_tidy(const char *route, size_t length)
 {
-    bool is_odd = route[0] != '/';
+    uint64_t odd = 0;
 
-    for (size_t i = 0; i < length; i++)
-        is_odd |= (route[i] == '/') & ((unsigned char)route[i + 1] <= '/');
-    return !is_odd;
+    if (route[0] != '/' || route[length - 1] == '/')
+        return false;
+    /* A dot differs from a slash in the lowest bit alone. */
+    for (size_t i = 0; i < length; i += WORD_BYTES)
+        odd |= bytes_that_are(word_at(route + i), '/') &
+               bytes_that_are(word_at(route + i + 1) | in_each_byte(1), '/');
+    return !odd;
 }
 
 static bool add_name(const Looking *looking, const char *route, size_t length, Draft *draft)
@@ -265,7 +252,7 @@ static bool extend_route(Walk *walk, const char *end)
 {
     size_t length = end - walk->rest;
 
-    if (walk->length + length >= sizeof walk->route)
+    if (walk->length + length >= TEXT_BYTES)
         return false;
     *copy(walk->route + walk->length, walk->rest, length) = '\0';
     walk->length += length;
@@ -323,14 +310,13 @@ static int step_to_end(Walk *walk)
 }
 
 /* How much of the path, up to a slash, is known to lead through directories alone. */
-static size_t known_start(const Looking *looking, const char *path)
+static size_t known_start(const Looking *looking, const Walk *walk)
 {
+    const char *path = walk->route;
     const ObserverMemo *memo = &looking->log->route;
     size_t length = path[0] == '/' ? recall(looking, memo, ROUTE_CYCLES) : 0;
-    size_t same = 0;
+    size_t same = common_start(path, memo->name, length < walk->length ? length : walk->length);
 
-    while (same < length && path[same] && path[same] == memo->name[same])
-        same++;
     if (same < length || path[same] != '/') {
         while (same > 0 && path[--same] != '/')
             continue;
@@ -388,21 +374,36 @@ static bool repeats_readlink(const Looking *looking, const Walk *walk)
     return false;
 }
 
+/* Once, since another thread may be changing it. No word is read across the end of a page. */
+static bool take_path(Walk *walk, const char *path)
+{
+    for (size_t length = 0; length < TEXT_BYTES;) {
+        size_t offset = (uintptr_t)(path + length) % PAGE_BYTES;
+        if (length > 0 && offset == 0 && !look_can_read(path + length))
+            return false;
+
+        bool is_whole = offset <= PAGE_BYTES - WORD_BYTES;
+        uint64_t word = is_whole ? word_at(path + length) : (uint8_t)path[length] | ~0xffULL;
+        uint64_t ends = bytes_that_are(word, '\0');
+        /* The last word is filled up with NULs. */
+        put_word(walk->route + length, word & (ends ^ (ends - 1)));
+        if (ends)
+            return (walk->length = length + first_set_byte(ends)) < TEXT_BYTES;
+        length += is_whole ? WORD_BYTES : 1;
+    }
+    return false;
+}
+
 bool look_at_path(Looking *looking, const char *path, Draft *draft)
 {
     Walk walk;
 
     walk.looking = looking;
     walk.draft = draft;
-    /* Once, since another thread may be changing it. */
-    for (walk.length = 0; (walk.route[walk.length] = path[walk.length]);) {
-        const char *next = path + ++walk.length;
-        if (walk.length == sizeof walk.route ||
-            ((uintptr_t)next % PAGE_BYTES == 0 && !look_can_read(next)))
-            return false;
-    }
+    if (!take_path(&walk, path))
+        return false;
 
-    size_t known = known_start(looking, walk.route);
+    size_t known = known_start(looking, &walk);
     bool has_steps = *component_end(walk.route + known + (walk.route[0] == '/'));
     if (!has_steps && looking->reads_link && repeats_readlink(looking, &walk)) {
         remember_route(looking, &walk, draft->head.type, known > 0);

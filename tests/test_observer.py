@@ -59,6 +59,15 @@ def test_it_is_the_default_and_can_be_turned_off(weir, observed, command):
     assert waits > looks / 2
 
 
+def test_program_that_never_looks_is_trapped_until_it_does(weir, observed):
+    result = weir.watch("sh", "-c", 'for _ in $(seq 20); do "$0"; done; "$0" plain; "$0" plain',
+                        observed)
+    looks, waits, later_looks, later_waits = map(int, result.stdout.split())
+    assert waits > looks / 2 and later_waits < later_looks / 4
+    assert [access["count"] for access in result.report.accesses(
+        "subject", kind="probe", operation="access")] == [looks, later_looks]
+
+
 def test_full_log_loses_nothing_and_keeps_the_order(weir, observed):
     report = weir.watch(observed, "distinct").report
     names = [re.search(r"/absent-(\d+)$", access["path"]) for access in report["accesses"]]

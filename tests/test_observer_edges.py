@@ -98,3 +98,19 @@ for line in sys.stdin:
         (workspace / str(turn)).rename(workspace / str(turn + 1))
     found = {path for _, path in weir.finish(process).report.local() if "at-" in path}
     assert found == {f"{turn}/at-{turn}" for turn in range(20)}
+
+
+@pytest.mark.parametrize("tail", ["", "/", "/.", "//x", "/./x", "/.x"])
+def test_paths_of_every_length_across_and_up_to_the_end_of_a_page(weir, tail):
+    reported_both_ways(weir, f"""
+import ctypes, mmap, os
+libc, pages = ctypes.CDLL(None, use_errno=True), mmap.mmap(-1, 3 * 4096)
+start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+assert libc.mprotect(ctypes.c_void_p(start + 8192), 4096, 0) == 0
+for length in *range(1, 20), *range(490, 530):
+    path = (os.getcwd() + "/absent/name" * 50)[:length].encode() + b"{tail}\\0"
+    for end in 8192, 8191, *range(4096, 4106):
+        pages[:8192] = b"/" * 8192
+        pages[end - len(path):end] = path
+        print(libc.access(ctypes.c_void_p(start + end - len(path)), 0), ctypes.get_errno())
+""")

@@ -73,6 +73,14 @@ def test_reads_like_clean_json(weir, text):
     assert json.loads(convert(weir, text.encode(), "out.json")) == typical()
 
 
+def test_each_odd_character_at_each_place_in_a_long_name(weir):
+    names = ["/" + "a" * place + odd + "b" * 20
+             for odd in '"\\\x1f\x7f\x9b' for place in range(34)]
+    written = convert(weir, report(*map(read, names)), "out.json")
+    assert [access["path"] for access in json.loads(written)["accesses"]] == names
+    assert not set("\x1f\x7f\x9b") & set(os.fsdecode(written))
+
+
 def test_exact_directory_may_come_after_the_lists(weir):
     document = report(read("/a"), cwd=b"/\xff")
     document["cwd_hex"] = document.pop("cwd_hex")

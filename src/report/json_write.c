@@ -23,6 +23,22 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
+/* Sixteen bytes at a time, since most of a report is paths. */
+static const char *skip_plain(const char *text, const char *end)
+{
+    for (signed char __attribute__((vector_size(16))) bytes; end - text >= 16; text += 16) {
+        uint64_t odd[2];
+        memcpy(&bytes, text, sizeof bytes);
+        bytes = (bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\');
+        memcpy(odd, &bytes, sizeof odd);
+        if (odd[0] | odd[1])
+            break;
+    }
+    while (is_plain(*text))
+        text++;
+    return text;
+}
+
 static bool acts_on_a_terminal(gunichar character)
 {
     GUnicodeType type = g_unichar_type(character);
@@ -65,10 +81,9 @@ bool json_append_string(GString *out, const char *text)
     bool exact = true;
 
     g_string_append_c(out, '"');
-    while (*text) {
+    for (const char *end = text + strlen(text); text < end;) {
         const char *start = text;
-        while (is_plain(*text))
-            text++;
+        text = skip_plain(text, end);
         words_append_text(out, start, text - start);
         if (*text)
             text = append_special(out, text, &exact);

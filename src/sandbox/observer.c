@@ -17,8 +17,12 @@
 #include "sandbox/procfs.h"
 
 enum {
-    /* Redirecting libc costs about as much as this many traps. */
+    /* Planting the observer, and redirecting libc, cost about as much as this many traps. */
+    TRAPS_WORTH_PLANTING = 16,
     TRAPS_WORTH_REDIRECTING = 4,
+    TRIAL_RUNS = 16,
+    HASTY_COLLECTION = 500,
+    HASTE_LASTS = 5 * 1000,
     SOONEST_COLLECTION = 20 * 1000,
     LATEST_COLLECTION = 320 * 1000,
     SCARCE_LOGS = OBSERVER_LOG_COUNT / 4,
@@ -39,7 +43,7 @@ static struct {
 
     char *pid_namespace;
     bool has_met_filters;
-    GHashTable *busy_programs; /* those that have been worth redirecting */
+    GHashTable *habits; /* by the program's path */
 
     Reader readers[OBSERVER_LOG_COUNT];
     unsigned readers_end; /* those from here on are free */
@@ -49,6 +53,8 @@ static struct {
     uint64_t sightings;
     gint64 interval;
     gint64 due;
+    gint64 last_emptying;
+    gint64 haste_ends;
 } observer;
 
 /* Under a policy, only calls that a quiet run would not trap either may go untrapped. */
@@ -82,7 +88,7 @@ void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorde
     observer.confinement = confinement;
     observer.recorder = recorder;
     observer.pid_namespace = procfs_read_link(getpid(), "ns/pid");
-    observer.busy_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    observer.habits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     observer_calls_admit(!confinement->enforces);
 }
 
@@ -90,6 +96,12 @@ void observer_init(const WeirSpec *spec, Confinement *confinement, const Recorde
 static void close_for_all(void)
 {
     observer.logs->is_open = observer.is_open = false;
+}
+
+static void count_looks(Observed *observed, uint64_t count)
+{
+    if ((observed->looks += count) >= TRAPS_WORTH_PLANTING && observed->habit)
+        observed->habit->needs_observer = true;
 }
 
 static void report_sighting(const Sighting *sighting, void *task)
@@ -113,6 +125,7 @@ static void report_sighting(const Sighting *sighting, void *task)
     recorder.is_merged = true;
     recorder.repeats = sighting->count - 1;
     observer.sightings++;
+    count_looks(&call.task->process->observed, sighting->count);
     files_touch_found(&call, sighting->open_flags, &found);
 }
 
@@ -148,6 +161,16 @@ static void empty_log(Reader *reader)
 {
     read_log(reader, true);
     log_of(reader)->used = reader->read = 0;
+
+    /* It has waited for all that. If it fills its log fast, that is better read beside it. */
+    gint64 now = g_get_monotonic_time();
+    if (now - observer.last_emptying < HASTE_LASTS) {
+        if (observer.due > now + HASTY_COLLECTION)
+            doorbell_ring();
+        observer.due = MIN(observer.due, now + HASTY_COLLECTION);
+        observer.haste_ends = now + HASTE_LASTS;
+    }
+    observer.last_emptying = now;
 }
 
 static void collect_soon(void)
@@ -301,14 +324,27 @@ static bool has_limited_memory(pid_t pid)
            prlimit(pid, RLIMIT_DATA, NULL, &data) < 0 || data.rlim_cur != RLIM_INFINITY;
 }
 
+/* Not for a program that has run often, and looked at next to nothing each time. */
+static bool is_worth_planting(Process *process)
+{
+    Habit *habit = g_hash_table_lookup(observer.habits, process->image->path);
+
+    if (!habit) {
+        habit = g_new0(Habit, 1);
+        g_hash_table_insert(observer.habits, g_strdup(process->image->path), habit);
+    }
+    process->observed.habit = habit;
+    return habit->needs_observer || habit->runs++ < TRIAL_RUNS;
+}
+
 void observer_note_exec(Task *task)
 {
     if (!observer.logs)
         return;
     observer_end_task(task);
     observer_clear(&task->process->observed);
-    if (observer.is_open && !task->leaving && !has_limited_memory(task->tid) &&
-        !(observer.has_met_filters && has_own_filter(task->tid)))
+    if (observer.is_open && !task->leaving && is_worth_planting(task->process) &&
+        !has_limited_memory(task->tid) && !(observer.has_met_filters && has_own_filter(task->tid)))
         plant_begin(task->process);
 }
 
@@ -352,10 +388,8 @@ static void speed_up(Task *task, uint64_t instruction_pointer)
     if (!task->log || in_loader || observed->has_libc || task->process->tasks.length != 1)
         return;
 
-    const char *program = task->process->image->path;
-    if (++observed->traps == TRAPS_WORTH_REDIRECTING)
-        g_hash_table_add(observer.busy_programs, g_strdup(program));
-    if (g_hash_table_contains(observer.busy_programs, program))
+    observed->habit->needs_libc |= ++observed->traps == TRAPS_WORTH_REDIRECTING;
+    if (observed->habit->needs_libc)
         redirect_libc(task->process, instruction_pointer);
 }
 
@@ -395,13 +429,16 @@ bool observer_take_call(Call *call, uint64_t instruction_pointer)
     }
     if (call->info->action == ACTION_REMAP)
         close_for_all();
-    if (!observer.is_open || !task->process->observed.code || call->abi != ABI_X86_64)
+    if (!observer.is_open || call->abi != ABI_X86_64)
         return false;
 
     ShapeKind kind = observer_shape(call->info->numbers[ABI_X86_64]).kind;
-    if (kind != SHAPE_NONE && !task->log)
+    count_looks(&task->process->observed, kind != SHAPE_NONE);
+    if (kind == SHAPE_NONE || !task->process->observed.code)
+        return false;
+    if (!task->log)
         give_log(task);
-    if (kind != SHAPE_NONE && kind != SHAPE_EXECUTE)
+    if (kind != SHAPE_EXECUTE)
         speed_up(task, instruction_pointer);
     return false;
 }
@@ -463,5 +500,7 @@ void observer_collect(void)
         read_logs(true);
     observer.interval =
         has_news ? SOONEST_COLLECTION : MIN(observer.interval * 2, LATEST_COLLECTION);
-    observer.due = g_get_monotonic_time() + observer.interval;
+
+    gint64 now = g_get_monotonic_time();
+    observer.due = now + (now < observer.haste_ends ? HASTY_COLLECTION : observer.interval);
 }

@@ -290,16 +290,15 @@ static void wait_for_sources(Supervisor *self)
 {
     const Outbox *outbox = self->recorder.outbox;
     gint64 due = MIN(self->deadline, MIN(outbox_due(outbox), patrol_due(&self->patrol)));
-    int timeout = -1;
 
     due = MIN(due, observer_due());
-    if (due != G_MAXINT64) {
-        gint64 left = MAX(due - g_get_monotonic_time(), 0) + G_TIME_SPAN_MILLISECOND - 1;
-        timeout = (int)MIN(left / G_TIME_SPAN_MILLISECOND, INT_MAX);
-    }
+    gint64 left = MAX(due - g_get_monotonic_time(), 0);
+    struct timespec timeout = {left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000};
+
     self->sources[SOURCE_ORDERS].events = outbox_is_stalled(outbox) ? POLLIN | POLLOUT : POLLIN;
     g_rec_mutex_unlock(&supervisor_lock);
-    TEMP_FAILURE_RETRY(poll(self->sources, SOURCE_COUNT, timeout));
+    TEMP_FAILURE_RETRY(
+        ppoll(self->sources, SOURCE_COUNT, due == G_MAXINT64 ? NULL : &timeout, NULL));
     g_rec_mutex_lock(&supervisor_lock);
 }
 

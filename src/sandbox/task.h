@@ -57,13 +57,22 @@ typedef struct {
     uint64_t wait_switches;
 } Interrupts;
 
+/* What the runs of one program have shown so far. */
+typedef struct {
+    unsigned runs;
+    bool needs_observer;
+    bool needs_libc;
+} Habit;
+
 /* See observer.h. A child starts with its parent's. */
 typedef struct {
     uint64_t code; /* where the observer is, or 0 */
     size_t code_used;
     bool has_libc;    /* it has been redirected, or cannot be */
     bool has_company; /* another task has, or had, its memory or a copy */
-    unsigned traps;
+    Habit *habit;
+    uint64_t looks; /* trapped or not */
+    unsigned traps; /* in libc */
 
     uint64_t loader_start;
     uint64_t loader_end;
