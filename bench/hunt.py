@@ -92,6 +92,14 @@ def running(bench: Bench, command: Command) -> Iterator[subprocess.Popen[bytes]]
             process.send_signal(signal.SIGINT)
 
 
+def crashes(bench: Bench, command: list[str], content: Path) -> bool:
+    with contextlib.suppress(FileNotFoundError):  # AFL++ replaces an entry as it trims it
+        return subprocess.run([str(content) if word == "@@" else word for word in command],
+                              cwd=bench.directory, env=os.environ | AFL_SETTINGS,
+                              input=content.read_bytes(), capture_output=True).returncode < 0
+    return False
+
+
 def afl_time(bench: Bench, name: str, level: str) -> float | None:
     """Seconds until its first crash. Every instance has CmpLog, and every other one has ASan."""
     flags = ["afl-clang-fast", f"-{level}"]
@@ -101,13 +109,19 @@ def afl_time(bench: Bench, name: str, level: str) -> float | None:
     folder = bench.directory / "afl"
     shutil.rmtree(folder, ignore_errors=True)
 
+    # Its instances exchange inputs only after minutes, so this shows them to ASan at once.
+    shown: set[Path] = set()
     started = time.monotonic()
     with contextlib.ExitStack() as stack:
         instances = [stack.enter_context(running(bench, [
             "afl-fuzz", "-i", SOURCES / "seeds" / name, "-o", folder, "-S", f"core{core}",
             "-c", cmplog, "-l", "2AT", "--", *builds[core % 2]])) for core in range(CORES)]
         while (elapsed := time.monotonic() - started) < (bench.seconds or 30):
-            if any(folder.glob("*/crashes/id:*")):
+            fresh = {entry for core in range(1, CORES, 2)
+                     for entry in folder.glob(f"core{core}/queue/id:*")} - shown
+            shown |= fresh
+            if any(folder.glob("*/crashes/id:*")) or any(
+                    crashes(bench, builds[0], entry) for entry in fresh):
                 return elapsed
             for instance in instances:
                 if instance.poll() is not None:

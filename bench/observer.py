@@ -52,15 +52,25 @@ def short(bench: Bench) -> Iterator[Row]:
         yield from against_bare(bench, name, *jobs[name])
 
 
+def clean_build(bench: Bench, targets: str, *options: str) -> Row:
+    compiler = shutil.which("gcc", path="/usr/bin")
+    subprocess.run(["env", f"CC={compiler}", "meson", "setup", *options, "build", ROOT],
+                   cwd=bench.directory, capture_output=True, check=True)
+    build = ["sh", "-ec", f"ninja -C build -t clean; ninja -C build -j2 {targets}"]
+    return bench.pairs("weir / bare", watched(bench, *build), build, rounds=7, at_most=1.1)
+
+
 @case
 def itself(bench: Bench) -> Iterator[Row]:
-    """a clean, unoptimised build of weir and its supervisor with ninja -j2, against bare"""
-    compiler = shutil.which("gcc", path="/usr/bin")
-    subprocess.run(["env", f"CC={compiler}", "meson", "setup", "--buildtype=plain",
-                    "-Dengine=false", "-Dunit_tests=disabled", "build", ROOT],
-                   cwd=bench.directory, capture_output=True, check=True)
-    build = ["sh", "-ec", "ninja -C build -t clean; ninja -C build -j2 weir weir-supervisor"]
-    yield bench.pairs("weir / bare", watched(bench, *build), build, rounds=7, at_most=1.1)
+    """a clean build of all of weir with ninja -j2, against bare"""
+    yield clean_build(bench, "all")
+
+
+@case
+def unoptimised(bench: Bench) -> Iterator[Row]:
+    """the same for the command and its supervisor alone, without optimisation"""
+    yield clean_build(bench, "weir weir-supervisor", "--buildtype=plain", "-Dengine=false",
+                      "-Dunit_tests=disabled")
 
 
 @case

@@ -79,6 +79,9 @@ def under(bench: Bench, tool: str, program: list[str]) -> Command:
 
 
 def cost_of(bench: Bench, command: Command, stdin: str = os.devnull) -> Cost:
+    # A child of this process would start with this process's peak.
+    peak = bench.directory / "peak"
+    command = ["/usr/bin/time", "-f", "%M", "-o", peak, *command]
     with (tempfile.TemporaryFile() as errors, open(bench.directory / "output", "w+b") as output,
           open(bench.directory / stdin, "rb") as given):
         process = subprocess.Popen(command, cwd=bench.directory, stdin=given,
@@ -90,7 +93,7 @@ def cost_of(bench: Bench, command: Command, stdin: str = os.devnull) -> Cost:
         output.seek(0)
         if process.returncode != 0:
             raise subprocess.CalledProcessError(process.returncode, command, stderr=errors.read())
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024,
+        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read_text()) / 1024,
                     hashlib.file_digest(output, "sha256").digest())
 
 
