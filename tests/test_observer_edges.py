@@ -101,7 +101,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.parametrize("tail", ["", "/", "/.", "//x", "/./x", "/.x"])
-def test_paths_of_every_length_across_and_up_to_the_end_of_a_page(weir, tail):
+def test_short_and_long_paths_across_and_up_to_the_end_of_a_page(weir, tail):
     reported_both_ways(weir, f"""
 import ctypes, mmap, os
 libc, pages = ctypes.CDLL(None, use_errno=True), mmap.mmap(-1, 3 * 4096)

@@ -25,7 +25,6 @@ enum {
     HASTE_LASTS = 5 * 1000,
     SOONEST_COLLECTION = 20 * 1000,
     LATEST_COLLECTION = 320 * 1000,
-    SCARCE_LOGS = OBSERVER_LOG_COUNT / 4,
 };
 
 typedef struct {

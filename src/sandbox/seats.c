@@ -36,7 +36,6 @@ void seats_take(void)
     for (own_seat = 0; !CPU_ISSET(own_seat, &seats.free);)
         own_seat++;
     CPU_CLR(own_seat, &seats.free);
-    g_clear_pointer(&locker, g_mutex_locker_free);
 
     cpu_set_t only;
     CPU_ZERO(&only);

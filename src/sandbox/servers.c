@@ -100,48 +100,45 @@ static void begin_call(uint32_t tid)
         end_window();
 }
 
-/* False if this server is now one too many. */
-static bool end_call(void)
+/* How many should listen, or 0 if this server is now one too many. */
+static unsigned end_call(void)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&servers.mutex);
     bool needed = servers.listening < servers.wanted;
 
     servers.busy--;
     servers.listening += needed;
-    return needed;
+    return needed ? servers.wanted : 0;
 }
 
 /* Among several, a server that is woken for nothing must not displace a thread that has work. A
- * lone one goes first, since its caller's processor idles meanwhile. Returns whether there are
- * several. */
-static bool settle_in(bool had_company)
+ * lone one goes first, since its caller's processor idles meanwhile. */
+static void settle_in(bool has_company, bool had_company)
 {
-    g_mutex_lock(&servers.mutex);
-    bool has_company = servers.wanted > 1;
-    g_mutex_unlock(&servers.mutex);
-
     if (has_company && can_seat_all())
         seats_take();
     else
         seats_leave();
     if (has_company != had_company)
         seats_be_patient(has_company);
-    return has_company;
 }
 
 static void *serve(void *unused)
 {
     struct seccomp_notif request;
-    bool has_company = false;
 
-    seats_be_patient(has_company);
-    do {
-        has_company = settle_in(has_company);
+    g_mutex_lock(&servers.mutex);
+    unsigned wanted = servers.wanted;
+    g_mutex_unlock(&servers.mutex);
+
+    seats_be_patient(false);
+    for (unsigned before = 1; wanted > 0; before = wanted, wanted = end_call()) {
+        settle_in(wanted > 1, before > 1);
         if (!listener_receive(servers.tracer->listener, &request))
             break;
         begin_call(request.pid);
         dispatch_call(servers.tracer, &request);
-    } while (end_call());
+    }
     seats_leave();
     return unused;
 }
